@@ -1,0 +1,19 @@
+package control
+
+// A Meter lies at the start of the shared memory, so the runner can read it
+// however the program ends. Both sides use atomic loads and stores.
+type Meter struct {
+	// The runner sets these before it starts the program.
+	Restore  uint64 // 1 if the process is to read an image rather than run main
+	MemLimit uint64 // most live bytes; 0 for no limit
+	PauseAt  uint64 // the program sends Reached once it has used more units; 0 for never
+
+	// The program adds to these. A restore starts them from the saved values.
+	Units      uint64
+	AllocBytes uint64
+	PeakLive   uint64
+
+	// MemWanted is the live memory that would have passed MemLimit. The program
+	// sets it and exits.
+	MemWanted uint64
+}
