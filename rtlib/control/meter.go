@@ -16,4 +16,8 @@ type Meter struct {
 	// MemWanted is the live memory that would have passed MemLimit. The program
 	// sets it and exits.
 	MemWanted uint64
+
+	// IgnoreTerm is 1 while the runner answers SIGTERM with a save. The program
+	// then drops that signal: Slurm and systemd send it to every process of a job.
+	IgnoreTerm uint64
 }
