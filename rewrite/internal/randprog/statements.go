@@ -129,7 +129,9 @@ var defers = rules(neutral,
 	"defer func(#v:T $type) {\n$body\n}$forget($T)",
 )
 
-// panics are used only where something nearby recovers.
+// panics are used only where something nearby recovers. A method of a nil
+// interface gets no argument with a call: whether the call comes before the
+// panic depends on inlining, which any rewriter changes.
 var panics = slices.Concat(
 	rules(neutral,
 		"if $sometimes {\npanic($any)\n}",
@@ -140,6 +142,7 @@ var panics = slices.Concat(
 		"seeString($string[see($index):])",
 		"see(choose($bool, $any, any(1)).(int))",
 		"see(choose($bool, $recp, nil).size())",
+		"see(choose($bool, $shape, nil).size())",
 		"choose($bool, $map, nil)[$key] = 1",
 		"choose($bool, $func, nil)(see(1))",
 		"seeSlice(make([]int, see($index)-1))",
@@ -149,7 +152,6 @@ var panics = slices.Concat(
 		"see($slice[see($key)] + see($int))",
 		"$slice[see($key)], $place = $int, $int",
 		"$place, *choose($bool, $ptr, nil) = $int, $int",
-		"see(choose($bool, $shape, nil).grow($int))",
 	),
 )
 
