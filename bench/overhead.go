@@ -10,7 +10,7 @@ import (
 )
 
 // generousLimits make accrun enforce limits that no benchmark reaches.
-var generousLimits = []string{"--fuel", "1e18", "--mem", "1024G", "--goroutines", "1e9"}
+var generousLimits = []string{"--fuel", "1e18", "--mem", "1024G"}
 
 // measureModule compares the CPU time of the programs in the suite's own module.
 func (h *harness) measureModule(ctx context.Context, suite *results.Suite) error {

@@ -44,7 +44,7 @@ func fakeAccrun() {
 	flags := flag.NewFlagSet("accrun", flag.ExitOnError)
 	reportPath, image := flags.String("report", "", ""), flags.String("image", "", "")
 	flags.Bool("quiet", false, "")
-	for _, limit := range []string{"fuel", "mem", "goroutines"} {
+	for _, limit := range []string{"fuel", "mem"} {
 		flags.String(limit, "", "")
 	}
 	check(flags.Parse(os.Args[2:]))
