@@ -40,6 +40,7 @@ type Process struct {
 	messages chan control.Message // closed when the program hangs up
 	closing  chan struct{}
 
+	interrupted atomic.Bool
 	suspensions chan syscall.Signal
 	done        chan struct{}
 	status      syscall.WaitStatus
@@ -73,7 +74,14 @@ func (p *Process) SignalGroup(signal syscall.Signal) {
 	p.signal(target, signal)
 }
 
+// Interrupted reports whether the process was sent a signal that asks it to end.
+func (p *Process) Interrupted() bool { return p.interrupted.Load() }
+
 func (p *Process) signal(target int, signal syscall.Signal) {
+	switch signal {
+	case unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGABRT, unix.SIGTERM:
+		p.interrupted.Store(true)
+	}
 	select {
 	case <-p.done:
 	default:

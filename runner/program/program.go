@@ -156,11 +156,11 @@ func (b *Binary) CopyTo(w io.Writer) error {
 	return err
 }
 
-// Replaced reports whether Path now leads to another file, or to none.
+// Replaced reports whether Path now leads to another file.
 func (b *Binary) Replaced() bool {
 	held, heldErr := b.file.Stat()
 	named, namedErr := os.Stat(b.Path())
-	return heldErr != nil || namedErr != nil || !os.SameFile(held, named)
+	return heldErr == nil && namedErr == nil && !os.SameFile(held, named)
 }
 
 // Close lets go of the file.

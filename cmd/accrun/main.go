@@ -1,0 +1,72 @@
+// Accrun runs a program that accbuild has built: it meters it, holds it to
+// limits, saves it to an image and restores it. See docs/accrun.md.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acc/acc/runner"
+)
+
+func main() {
+	root := &cobra.Command{
+		Use:   "accrun",
+		Short: "Meter, limit, save and restore programs that accbuild has built",
+		Example: `  accbuild -o job .
+  accrun run --image job.image --every 10m ./job
+  accrun restore job.image`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(usageError)
+	root.AddCommand(runCommand(), restoreCommand(), inspectCommand(), verifyCommand())
+
+	err := root.Execute()
+	if code, ok := errors.AsType[exitCode](err); ok {
+		os.Exit(int(code))
+	} else if err != nil {
+		console{}.Error(err)
+		os.Exit(runner.ExitError)
+	}
+}
+
+// An exitCode ends a command that has already said all it has to.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprint("exit status ", int(c)) }
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
+}
+
+func needsProgram(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return usageError(cmd, errors.New("name a program"))
+	}
+	return nil
+}
+
+func needsImage(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return usageError(cmd, errors.New("name one image"))
+	}
+	return nil
+}
+
+// A console prints accrun's own lines, to stderr.
+type console struct{ quiet bool }
+
+func (c console) Note(line string) {
+	if !c.quiet {
+		fmt.Fprintln(os.Stderr, "accrun:", line)
+	}
+}
+
+func (console) Error(err error) {
+	fmt.Fprintln(os.Stderr, "accrun:", strings.TrimSpace(err.Error()))
+}

@@ -1,0 +1,155 @@
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/acc/acc/rtlib/image"
+)
+
+// A SetAside is the end of an output file, moved away by a restore.
+type SetAside struct {
+	From  string `json:"from"`
+	To    string `json:"to"`
+	Bytes int64  `json:"bytes"`
+}
+
+type reopenedOutput struct {
+	saved *image.File
+	file  *os.File
+	// stopped says that the job has not written to it since the checkpoint.
+	stopped bool
+}
+
+// The attribute that marks the output of a stopped job.
+func markName(m *image.Manifest) string  { return "user.acc.stopped." + m.Job }
+func markValue(m *image.Manifest) string { return fmt.Sprint(m.Saved.UnixNano()) }
+
+// MarkStopped notes on each output that the program, now dead, never ran past
+// this checkpoint. Where that cannot be done, a restore assumes that it did.
+func (s *Snapshot) MarkStopped(m *image.Manifest) {
+	for _, output := range s.outputs {
+		_ = unix.Fsetxattr(int(output.file.Fd()), markName(m), []byte(markValue(m)), 0)
+	}
+}
+
+func (t *Table) addOutput(saved *image.File, anchor *os.File) error {
+	if err := checkContent(saved, ownLink(anchor)); err != nil {
+		return err
+	}
+	file, err := open(ownLink(anchor), unix.O_RDWR|unix.O_APPEND)
+	if err != nil {
+		return fmt.Errorf("reopening %s: %w", saved.Path, err)
+	}
+	t.opened = append(t.opened, file)
+
+	mark := make([]byte, 32)
+	n, err := unix.Fgetxattr(int(file.Fd()), markName(t.manifest), mark)
+	stopped := err == nil && string(mark[:n]) == markValue(t.manifest)
+	t.outputs = append(t.outputs, reopenedOutput{saved, file, stopped})
+
+	info, err := file.Stat()
+	if err == nil && stopped && info.Size() > saved.Size && !onlyAppends(saved) {
+		return fmt.Errorf("%s has grown since the job was stopped, and the job would overwrite what was added: "+
+			"move that away, leaving the first %d bytes", saved.Path, saved.Size)
+	}
+	return err
+}
+
+func onlyAppends(file *image.File) bool {
+	for _, opening := range file.Openings {
+		if flags := flagBits(opening.Flags); flags&unix.O_ACCMODE != unix.O_RDONLY && flags&unix.O_APPEND == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// Rewind takes the files back to the checkpoint. Call it only when the image is
+// known to be whole, and before the program runs. It returns what it has moved,
+// even if it then fails.
+func (t *Table) Rewind() (moved []SetAside, err error) {
+	for _, output := range t.outputs {
+		if !output.stopped {
+			aside, err := output.cutBack()
+			if err != nil {
+				return moved, fmt.Errorf("cutting %s back to the checkpoint: %w", output.saved.Path, err)
+			}
+			if aside.Bytes > 0 {
+				moved = append(moved, aside)
+			}
+		}
+		// The mark must be gone from the disk before the program writes.
+		if unix.Fremovexattr(int(output.file.Fd()), markName(t.manifest)) == nil {
+			if err := unix.Fsync(int(output.file.Fd())); err != nil {
+				return moved, fmt.Errorf("writing %s: %w", output.saved.Path, err)
+			}
+		}
+	}
+	if t.stdin != nil {
+		_, err = t.stdin.Seek(t.stdinOffset, io.SeekStart)
+	}
+	return moved, err
+}
+
+// cutBack moves what lies past the saved length to a new file beside it.
+func (o reopenedOutput) cutBack() (SetAside, error) {
+	info, err := o.file.Stat()
+	if err != nil || info.Size() <= o.saved.Size {
+		return SetAside{}, err
+	}
+	aside, err := createAside(o.saved.Path, info.Mode().Perm())
+	if err != nil {
+		return SetAside{}, err
+	}
+	defer closeAll(aside)
+	n, err := o.copyTail(aside)
+	if err == nil {
+		err = unix.Ftruncate(int(o.file.Fd()), o.saved.Size)
+	}
+	if err != nil {
+		_ = os.Remove(aside.Name())
+		return SetAside{}, err
+	}
+	return SetAside{From: o.saved.Path, To: aside.Name(), Bytes: n}, nil
+}
+
+// copyTail makes a durable copy, and fails if the file grows meanwhile.
+func (o reopenedOutput) copyTail(to *os.File) (int64, error) {
+	if _, err := o.file.Seek(o.saved.Size, io.SeekStart); err != nil {
+		return 0, err
+	}
+	n, err := io.Copy(to, o.file)
+	if err == nil {
+		err = to.Sync()
+	}
+	if err == nil {
+		err = syncPath(filepath.Dir(to.Name()))
+	}
+	if err != nil {
+		return 0, err
+	}
+	info, err := o.file.Stat()
+	if err == nil && info.Size() != o.saved.Size+n {
+		return 0, errors.New("another process is writing to it")
+	}
+	return n, err
+}
+
+// createAside picks a name that neither out* nor *.csv would match, lest rows be
+// gathered twice.
+func createAside(path string, mode fs.FileMode) (*os.File, error) {
+	for n := 1; ; n++ {
+		name := filepath.Join(filepath.Dir(path), fmt.Sprintf("set-aside.%s.%d", filepath.Base(path), n))
+		file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+		if !errors.Is(err, fs.ErrExist) {
+			return file, err
+		}
+	}
+}

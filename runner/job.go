@@ -1,0 +1,136 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/acc/acc/rtlib/control"
+	"github.com/acc/acc/rtlib/image"
+	"github.com/acc/acc/runner/process"
+	"github.com/acc/acc/runner/program"
+	"github.com/acc/acc/runner/store"
+)
+
+// never is a number of units that no job reaches.
+const never = math.MaxUint64
+
+// A job is one run: from a start or a restore to the end of that process.
+type job struct {
+	Config
+	binary *program.Binary
+	store  *store.Store // nil without an image
+	// manifest is that of the last checkpoint, or as much as is known before one.
+	manifest image.Manifest
+	report   Report
+
+	process *process.Process
+	release func() // kills the process and frees it
+
+	// The totals of units at which the job ends, or is saved and stopped.
+	fuelAt, stopAt uint64
+	stopRefused    bool
+}
+
+// prepare checks that the binary can do what is asked of it.
+func (j *job) prepare() error {
+	if j.Limits.Fuel == never {
+		j.Limits.Fuel = 0
+	}
+	if j.Limits.Mem == never {
+		j.Limits.Mem = 0
+	}
+	if j.Limits.Every == math.MaxInt64 {
+		j.Limits.Every = 0
+	}
+	for _, need := range []struct {
+		used     bool
+		flag     string
+		features []string
+		image    bool
+	}{
+		{j.Limits.Fuel != 0, "--fuel", []string{"cpu", "move"}, false},
+		{j.Limits.Mem != 0, "--mem", []string{"mem"}, false},
+		{j.store != nil, "--image", []string{"move"}, false},
+		{j.StopAfter != 0, "--stop-after", []string{"move"}, true},
+		{j.Limits.Every != 0, "--every", []string{"move"}, true},
+	} {
+		if !need.used {
+			continue
+		}
+		if err := j.binary.Require(need.flag, need.features...); err != nil {
+			return err
+		}
+		if need.image && j.store == nil {
+			return needsImage(need.flag)
+		}
+	}
+
+	j.fuelAt, j.stopAt = never, never
+	if j.Limits.Fuel != 0 {
+		j.fuelAt = j.Limits.Fuel
+	}
+	if used := j.manifest.Usage.Units; j.StopAfter != 0 {
+		j.stopAt = used + min(j.StopAfter, never-used)
+	}
+	return nil
+}
+
+// pauseAt is where the program must next wait for a decision, or 0.
+func (j *job) pauseAt() uint64 {
+	if at := min(j.fuelAt, j.stopAt); at != never {
+		return at
+	}
+	return 0
+}
+
+// spawn completes spec and starts the process. The caller must call j.release.
+func (j *job) spawn(ctx context.Context, spec process.Spec) error {
+	spec.Path, spec.Args, spec.Env = j.binary.Path(), j.manifest.Args, j.manifest.Env
+	if len(j.Exec) > 0 {
+		wrapper, err := program.LookPath(j.Exec[0])
+		if err != nil {
+			return fmt.Errorf("--exec: %w", err)
+		}
+		spec.Path, spec.Args = wrapper, slices.Concat(j.Exec, []string{spec.Path}, spec.Args[1:])
+	}
+	usage := j.manifest.Usage
+	spec.Meter = control.Meter{
+		Restore:    spec.Meter.Restore,
+		MemLimit:   j.Limits.Mem,
+		PauseAt:    j.pauseAt(),
+		Units:      usage.Units,
+		AllocBytes: usage.AllocBytes,
+		PeakLive:   usage.PeakLive,
+	}
+	if j.store != nil {
+		spec.Meter.IgnoreTerm = 1
+	}
+	p, err := process.Start(spec)
+	if err != nil {
+		return err
+	}
+	// An image of one build must never be paired with a copy of another.
+	if j.store != nil && j.binary.Replaced() {
+		p.Close()
+		return fmt.Errorf("%s was replaced just as it started: try again", j.binary.Path())
+	}
+	forget := context.AfterFunc(ctx, p.Kill)
+	j.process = p
+	j.release = func() {
+		forget()
+		p.Close()
+	}
+	if j.Started != nil {
+		j.Started(p)
+	}
+	return nil
+}
+
+func (j *job) usage() image.Usage {
+	meter := j.process.Meter()
+	return image.Usage{Units: meter.Units, AllocBytes: meter.AllocBytes, PeakLive: meter.PeakLive}
+}
+
+func (j *job) notef(format string, args ...any) { j.Log.Note(fmt.Sprintf(format, args...)) }

@@ -1,0 +1,133 @@
+package runner
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/acc/acc/rtlib/image"
+	"github.com/acc/acc/runner/files"
+	"github.com/acc/acc/runner/store"
+)
+
+// A Status says how a run ended.
+type Status string
+
+// The ways in which a run ends.
+const (
+	StatusExited  Status = "exited"
+	StatusStopped Status = "stopped"
+	StatusLimit   Status = "limit"
+	StatusError   Status = "error"
+)
+
+// The exit codes of the runs that the program did not end itself.
+const (
+	ExitStopped = 75
+	ExitLimit   = 124
+	ExitError   = 125
+)
+
+// A Limit is something that a job can run out of.
+type Limit string
+
+// The limits.
+const (
+	LimitFuel Limit = "fuel"
+	LimitMem  Limit = "mem"
+)
+
+// A Report tells how a run ended, and what the job has used since it first started.
+type Report struct {
+	Status Status `json:"status"`
+	// ExitCode is 128 plus Signal, for a program that a signal killed.
+	ExitCode int            `json:"exit_code"`
+	Signal   syscall.Signal `json:"signal,omitempty"`
+	Limit    Limit          `json:"limit,omitempty"`
+	// Message is a line for the user, unless the program ended by itself.
+	Message string `json:"message,omitempty"`
+
+	image.Usage
+	Checkpoints int     `json:"checkpoints"`
+	PauseMS     float64 `json:"pause_ms"`
+	ImageBytes  int64   `json:"image_bytes"`
+	RestoreMS   float64 `json:"restore_ms"`
+
+	SetAside []files.SetAside `json:"set_aside,omitempty"`
+}
+
+// Failed returns the report of a run that could not begin.
+func Failed(err error) (r Report) {
+	r.fail(err)
+	return r
+}
+
+func (r *Report) fail(err error) {
+	r.Status, r.ExitCode, r.Message = StatusError, ExitError, err.Error()
+}
+
+func (r *Report) stop(message string) {
+	r.Status, r.ExitCode, r.Message = StatusStopped, ExitStopped, message
+}
+
+func (r *Report) passLimit(limit Limit, message string) {
+	r.Status, r.ExitCode, r.Limit, r.Message = StatusLimit, ExitLimit, limit, message
+}
+
+func (r *Report) exit(status syscall.WaitStatus) {
+	r.Status, r.ExitCode = StatusExited, status.ExitStatus()
+	if status.Signaled() {
+		r.Signal, r.ExitCode = status.Signal(), 128+int(status.Signal())
+	}
+}
+
+// ClearReport readies a path for WriteFile. A mistake in it then shows before
+// the run and not after, and no earlier report can pass for this run's.
+func ClearReport(path string) error {
+	info, err := os.Lstat(path)
+	switch {
+	case err != nil:
+		err = unix.Access(filepath.Dir(path), unix.W_OK)
+	case info.IsDir():
+		err = unix.EISDIR
+	case info.Mode().IsRegular():
+		if err := checkNotImage(path); err != nil {
+			return err
+		}
+		if os.Remove(path) != nil {
+			err = unix.Truncate(path, 0)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the report %s: %w", path, err)
+	}
+	return nil
+}
+
+// WriteFile writes the report as JSON.
+func (r Report) WriteFile(path string) error {
+	if err := checkNotImage(path); err != nil {
+		return err
+	}
+	data, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(data, '\n'), 0o666)
+}
+
+func checkNotImage(path string) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if _, err := store.Peek(path); err == nil {
+			return fmt.Errorf("%s is an image: choose another name for the report", path)
+		}
+	}
+	return nil
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e3 }
