@@ -1,0 +1,111 @@
+// Package agent is the part of an instrumented program that serves the runner.
+// accbuild links it into every program. It does nothing unless accrun started
+// the process.
+//
+// The agent is not rewritten, and neither is it saved: each process has its own.
+package agent
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"syscall"
+	"unsafe"
+
+	"github.com/acc/acc/rtlib/control"
+	rt "github.com/acc/acc/rtlib/goruntime"
+)
+
+type agent struct {
+	link
+	meter   *control.Meter
+	walker  walker
+	stopped []goroutine // while the world is stopped for the runner
+	holding bool
+}
+
+func init() {
+	a, ok := connect(rt.ControlEnv())
+	if !ok {
+		return
+	}
+	m := a.meter
+	counters := rt.Counters{
+		Units: &m.Units, AllocBytes: &m.AllocBytes, PeakLive: &m.PeakLive,
+		MemWanted: &m.MemWanted, PauseAt: &m.PauseAt, MemLimit: m.MemLimit,
+	}
+	rt.Attach(counters, a.socket, m.Restore != 0, a.serve)
+}
+
+// connect reports false if the descriptors are not the runner's, as when C code
+// in a hosted program has passed its environment on to this one.
+func connect(env string) (*agent, bool) {
+	first, second, _ := strings.Cut(env, ",")
+	socket, err1 := strconv.Atoi(first)
+	file, err2 := strconv.Atoi(second)
+	var stat syscall.Stat_t
+	if err1 != nil || err2 != nil || syscall.Fstat(file, &stat) != nil || stat.Size != control.MemorySize {
+		return nil, false
+	}
+	// A raw call, so that it is not taken for one of the program's mappings.
+	address, _, errno := syscall.RawSyscall6(syscall.SYS_MMAP, 0, control.MemorySize,
+		syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED, uintptr(file), 0)
+	if errno != 0 {
+		return nil, false
+	}
+	_ = syscall.Close(file) // the mapping outlives it
+	syscall.CloseOnExec(socket)
+	memory := rt.Bytes(address, control.MemorySize)
+	return &agent{link: link{socket: socket, memory: memory}, meter: (*control.Meter)(unsafe.Pointer(&memory[0]))}, true
+}
+
+func (a *agent) serve() {
+	if a.meter.Restore != 0 {
+		a.restore()
+	}
+	for {
+		if rt.Await() {
+			a.send(control.Message{Kind: control.Reached})
+		}
+		a.converse()
+	}
+}
+
+// converse answers the runner until it lets the program go on.
+func (a *agent) converse() {
+	for {
+		switch m := a.receive(); m.Kind {
+		case control.Stop:
+			if err := a.stop(int64(m.Number)*millisecond, m.Text == control.Urgent); err != nil {
+				a.refuse(err)
+			} else {
+				a.send(control.Message{Kind: control.Stopped, Text: a.ownDescriptors()})
+			}
+		case control.Save:
+			if summary, err := a.save(); err != nil {
+				a.refuse(err)
+			} else {
+				a.send(control.Message{Kind: control.Saved, Text: summary})
+			}
+		case control.Explain:
+			a.send(control.Message{Kind: control.Explained, Text: a.explainDescriptor(int(m.Number))})
+		case control.Resume:
+			a.resume()
+			return
+		default:
+			a.refuse(errors.New("unexpected message " + strconv.Itoa(int(m.Kind))))
+		}
+	}
+}
+
+func (a *agent) refuse(err error) {
+	a.send(control.Message{Kind: control.Refused, Text: err.Error()})
+}
+
+func (a *agent) ownDescriptors() string {
+	list := strconv.Itoa(a.socket)
+	for _, fd := range rt.OwnDescriptors() {
+		list += "," + strconv.Itoa(fd)
+	}
+	return list
+}

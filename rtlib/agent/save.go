@@ -1,0 +1,227 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+	"unsafe"
+
+	rt "github.com/acc/acc/rtlib/goruntime"
+	"github.com/acc/acc/rtlib/heap"
+)
+
+// The saved state is, in order: stateVersion, the runtime's settings, the
+// program's own mappings, the globals, a snapshot, and the weak handles.
+const stateVersion = 1
+
+// A snapshot holds the roots that are not globals. The heap codec writes it like any other value.
+type snapshot struct {
+	goroutines []savedGoroutine // in the order in which to start them
+	specials   []rt.Special
+	timers     []unsafe.Pointer
+}
+
+type savedGoroutine struct {
+	id                         uint64
+	locked                     int32
+	main, inCoroutine, blocked bool
+	coroutine                  unsafe.Pointer
+	frames                     []savedFrame // outermost first
+}
+
+type savedFrame struct {
+	kind callKind
+	name int32 // the number of its function's name, for tracebacks
+	// variables is a frame type's struct, or for the other kinds, a *int64 deadline or a *reflect.Type.
+	variables unsafe.Pointer
+	deferred  *savedDefers
+}
+
+type savedDefers struct {
+	pending []func()
+	exiting bool
+	panics  []savedPanic // newest first
+}
+
+type savedPanic struct {
+	value  any
+	goexit bool
+}
+
+// A saving is the state of one save.
+type saving struct {
+	process  rt.Process
+	snapshot *snapshot
+	weak     []rt.Special
+	stacks   []*heap.Stack
+	layouts  frameLayouts
+	summary  summarizer
+}
+
+func (a *agent) save() (summary string, err error) {
+	s, err := a.gather()
+	if err != nil {
+		return "", err
+	}
+	sender := &blockSender{link: &a.link}
+	encoder := heap.NewEncoder(sender, s.stacks)
+	err = s.write(encoder)
+	sender.awaitAcks(0)
+	if errors.Is(err, heap.ErrRefused) {
+		encoder = heap.NewEncoder(new(discard), s.freshStacks())
+		encoder.Explain(err, s.frameNames())
+		err = cmp.Or(s.write(encoder), err)
+	}
+	return s.summary.encode(len(a.stopped), encoder.Usage()), err
+}
+
+func (a *agent) explainDescriptor(number int) string {
+	s, err := a.gather()
+	if err != nil {
+		return ""
+	}
+	encoder := heap.NewEncoder(new(discard), s.stacks)
+	encoder.FindDescriptor(number, s.frameNames())
+	if err := s.write(encoder); err != nil {
+		if path, found := strings.CutSuffix(err.Error(), ": "); found {
+			return path
+		}
+	}
+	return ""
+}
+
+// gather reads the frames of every goroutine.
+func (a *agent) gather() (*saving, error) {
+	s := &saving{snapshot: &snapshot{timers: rt.Timers(nil)}, layouts: frameLayouts{}}
+	rt.ReadProcess(&s.process)
+	switch {
+	case !a.holding:
+		return nil, errors.New("the program is not stopped")
+	case rt.Executable().Plugins:
+		return nil, errors.New("the program has loaded a plugin")
+	case s.process.HashedPointers:
+		return nil, errors.New("the program has hashed a pointer with hash/maphash, and that hash would change")
+	}
+	if err := checkMappings(); err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(a.stopped, startOrder)
+	for i := range a.stopped {
+		g := &a.stopped[i]
+		s.stacks = append(s.stacks, &heap.Stack{G: g.G, Low: g.StackLo, High: g.StackHi})
+		saved, err := s.readGoroutine(g)
+		if err != nil {
+			return nil, err
+		}
+		s.snapshot.goroutines = append(s.snapshot.goroutines, saved)
+	}
+	slices.SortFunc(s.stacks, func(a, b *heap.Stack) int { return cmp.Compare(a.Low, b.Low) })
+	for _, special := range rt.Specials(nil) {
+		if special.Kind == rt.AccWeakHandle {
+			s.weak = append(s.weak, special)
+		} else {
+			s.snapshot.specials = append(s.snapshot.specials, special)
+		}
+	}
+	return s, nil
+}
+
+// startOrder puts coroutines first, since they must be waiting before anything
+// switches to them, and then the blocked, who queue up again in their old order.
+func startOrder(a, b goroutine) int {
+	rank := func(g goroutine) int {
+		return slices.Index([]rt.GoroutineState{rt.AccInCoroutine, rt.AccBlocked, rt.AccInSyscall, rt.AccHeld}, g.State)
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.ParkedAt, b.ParkedAt))
+}
+
+func (s *saving) readGoroutine(g *goroutine) (savedGoroutine, error) {
+	saved := savedGoroutine{
+		id: g.ID, locked: int32(g.Locked), main: g.Main, coroutine: g.coroutine,
+		inCoroutine: g.State == rt.AccInCoroutine, blocked: g.State == rt.AccBlocked,
+		frames: make([]savedFrame, len(g.calls)),
+	}
+	if g.coroutine != nil && g.Locked > 0 || g.State == rt.AccInCoroutine && rt.CoroutineLocked(g.coroutine) {
+		return saved, errors.New(goroutineName(g.Goroutine) + " is an iter.Pull iterator made under runtime.LockOSThread")
+	}
+	stack := s.summary.begin(g)
+	for i := range g.calls {
+		c, frame := &g.calls[i], &saved.frames[len(g.calls)-1-i]
+		frame.kind = c.kind
+		switch c.kind {
+		case sleeping:
+			frame.variables = unsafe.Pointer(new(g.SleepUntil))
+		case madeFunc:
+			frame.variables = unsafe.Pointer(new(rt.MadeFuncType(rt.MadeFunc(&c.frame))))
+		case rewritten:
+			value := s.layouts.read(c)
+			frame.variables, frame.name, frame.deferred = value.pointer, shownName(c.frame.PC), c.deferring.saved()
+			dropsResults := i+1 == len(g.calls) || g.calls[i+1].deferring != nil && g.calls[i+1].exiting
+			if dropsResults && rt.ResultBytes(rt.Words(&value.header().Resume).Data) > largestDroppedResults {
+				return saved, errors.New(rt.DescribeCall(c.frame.PC).Function + ", called by go or defer, returns more than 4 KiB")
+			}
+			stack.addLocals(i, value, s.layouts)
+		}
+	}
+	return saved, nil
+}
+
+func (d *deferring) saved() *savedDefers {
+	if d == nil || len(d.pending) == 0 && !d.exiting {
+		return nil
+	}
+	saved := &savedDefers{pending: d.pending, exiting: d.exiting}
+	for _, p := range d.panics {
+		// Recovering the newest panic ends the older ones too, but never a Goexit.
+		if p.Goexit || !d.panics[0].Recovered {
+			saved.panics = append(saved.panics, savedPanic{p.Value, p.Goexit})
+		}
+	}
+	return saved
+}
+
+func (s *saving) write(e *heap.Encoder) error {
+	e.Uint(stateVersion)
+	e.Bytes(heap.BytesOf(&s.process))
+	writeMappings(e)
+	e.Globals()
+	e.Root(unsafe.Pointer(s.snapshot))
+
+	// A weak pointer does not keep its target, so it waits to see what else does.
+	weak := new([]rt.Special)
+	for _, handle := range s.weak {
+		if !e.Saved(handle.Object) {
+			handle.Object = nil
+		}
+		if e.Saved(handle.First) {
+			*weak = append(*weak, handle)
+		}
+	}
+	e.Root(unsafe.Pointer(weak))
+	return e.Close()
+}
+
+// freshStacks returns the stacks without the marks of an earlier walk.
+func (s *saving) freshStacks() []*heap.Stack {
+	fresh := make([]*heap.Stack, len(s.stacks))
+	for i, old := range s.stacks {
+		fresh[i] = &heap.Stack{G: old.G, Low: old.Low, High: old.High}
+	}
+	return fresh
+}
+
+func (s *saving) frameNames() map[uintptr]string {
+	names := map[uintptr]string{}
+	for _, g := range s.snapshot.goroutines {
+		for _, frame := range g.frames {
+			if frame.kind == rewritten {
+				names[uintptr(frame.variables)] = rt.NameNumbered(frame.name)
+			}
+		}
+	}
+	return names
+}
+
+func (f *savedFrame) madeType() reflect.Type { return *(*reflect.Type)(f.variables) }

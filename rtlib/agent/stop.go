@@ -1,0 +1,131 @@
+package agent
+
+import (
+	"errors"
+	"runtime"
+	"strconv"
+	"syscall"
+	"unsafe"
+
+	rt "github.com/acc/acc/rtlib/goruntime"
+)
+
+const (
+	microsecond = 1000
+	millisecond = 1000 * microsecond
+
+	// A goroutine that stays pinned this long may be waiting for one that is held.
+	stuckAfter  = 2 * millisecond
+	longestRest = 100 * millisecond
+)
+
+// A survey is one look at all the goroutines.
+type survey struct {
+	goroutines   []goroutine
+	initializing bool
+	obstacle     string // why the program cannot be saved as it stands, if it cannot
+	stuck        bool   // the obstacle may need other goroutines to run
+	release      map[unsafe.Pointer]bool
+}
+
+// stop brings every goroutine to a save point, and leaves the world stopped.
+func (a *agent) stop(patience int64, urgent bool) error {
+	deadline, round, rest := rt.Now()+patience, rt.Now(), int64(millisecond)
+	rt.BeginStop()
+	for attempt := 0; ; attempt++ {
+		runtime.Gosched()
+		rt.Sweep()
+		rt.StopWorld()
+		s := a.survey(rt.Now() >= deadline)
+		if s.obstacle == "" {
+			a.stopped, a.holding, a.raw = s.goroutines, true, true
+			return nil
+		}
+		s.goroutines = nil // they point into stacks, which may now move
+		a.walker.forget()
+		rt.StartWorld()
+
+		now := rt.Now()
+		if s.initializing && !urgent {
+			deadline = now + patience
+		}
+		switch {
+		case now >= deadline+stuckAfter:
+			rt.Release(nil)
+			return errors.New(s.obstacle)
+		case s.stuck && now-round > stuckAfter:
+			rt.Release(nil)
+			sleep(rest)
+			rest = min(2*rest, longestRest)
+			rt.BeginStop()
+			round = rt.Now()
+		case len(s.release) > 0:
+			rt.Release(func(g unsafe.Pointer) bool { return s.release[g] })
+		default:
+			sleep(min(int64(attempt)*20*microsecond, millisecond))
+		}
+	}
+}
+
+// sleep avoids timers, which would start the poller in a program that has none.
+func sleep(nanoseconds int64) {
+	duration := syscall.NsecToTimespec(nanoseconds)
+	_ = syscall.Nanosleep(&duration, nil) // waking early does no harm
+}
+
+// survey looks at the stacks only once nothing is running, unless it is the last look.
+func (a *agent) survey(last bool) (s survey) {
+	all := rt.Goroutines(nil)
+	running := ""
+	for i := range all {
+		switch g := &all[i]; {
+		case g.Initializing:
+			return survey{initializing: true, obstacle: "the program is still initialising its packages"}
+		case g.State == rt.AccRunning && g.PinnedAt != 0:
+			s.stuck, running = true, pinnedBy(g, rt.DescribeCall(g.PinnedAt).Function)
+		case g.State == rt.AccRunning:
+			s.stuck, running = s.stuck || g.InCallback, a.walker.whereRunning(g, last)
+		}
+	}
+	if s.obstacle = running; running != "" {
+		return s
+	}
+	s.goroutines = make([]goroutine, len(all))
+	for i := range all {
+		g := &s.goroutines[i]
+		g.Goroutine = &all[i]
+		obstacle := a.walker.walk(g)
+		switch {
+		case obstacle == "":
+			continue
+		case g.State == rt.AccHeld:
+			if s.release == nil {
+				s.release = map[unsafe.Pointer]bool{}
+			}
+			s.release[g.G] = true
+		case g.retriesEINTR:
+			rt.Interrupt(g.G)
+		}
+		s.obstacle, s.stuck = obstacle, true
+	}
+	if s.obstacle == "" && !rt.CollectorIdle() {
+		s.obstacle, s.stuck = "finalizers or cleanups are still waiting to run", true
+	}
+	return s
+}
+
+func goroutineName(g *rt.Goroutine) string { return "goroutine " + strconv.FormatUint(g.ID, 10) }
+
+func pinnedBy(g *rt.Goroutine, function string) string {
+	return goroutineName(g) + " is inside " + function + ", which cannot be saved"
+}
+
+func (a *agent) resume() {
+	if a.holding {
+		a.stopped, a.holding, a.raw = nil, false, false
+		a.walker.forget()
+		rt.StartWorld()
+	}
+	rt.RearmPause()
+	rt.Release(nil)
+}

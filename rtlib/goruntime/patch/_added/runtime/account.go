@@ -1,0 +1,195 @@
+package runtime
+
+import (
+	"internal/runtime/atomic"
+	"internal/runtime/sys"
+	_ "unsafe" // for go:linkname
+)
+
+// An accAccount is a goroutine's share of the program's fuel and memory. It
+// lives in the g, which Go's calling convention hands to every function in a
+// register, so a charge is one subtraction and needs no atomics.
+type accAccount struct {
+	fuel    int64 // units left in the current slice
+	granted int64 // the size of that slice
+	slice   int64 // what the next one may be
+
+	bytes        int64 // the same for allocation
+	bytesGranted int64
+
+	exempt     bool // acc's own goroutine
+	parkInCoro bool
+	pins       int32
+	pinnedAt   uintptr
+	parkedAt   int64
+	plan       *accResumePlan
+
+	deferSP, deferPC uintptr // of the deferred call that last began
+}
+
+// Slices start small and double, so that what a goroutine has used but not
+// yet reported is at most what it has reported. The largest lasts about 0.1 ms.
+const (
+	accFirstSlice = 1 << 10
+	accLastSlice  = 1 << 18
+	accUnlimited  = 1 << 61
+)
+
+var (
+	accHosted   bool
+	accMeter    accCounters
+	accFinished atomic.Bool
+)
+
+// AccCharge charges the running goroutine.
+//
+//go:nosplit
+func AccCharge(units int64) { getg().acc.fuel -= units }
+
+// AccSpend charges the running goroutine, and reports whether it must now call AccRefill.
+//
+//go:nosplit
+func AccSpend(units int64) bool {
+	left := getg().acc.fuel - units
+	getg().acc.fuel = left
+	return left < 0
+}
+
+// accBytesPerUnit is the cost model's price for work that depends on size.
+const accBytesPerUnit = 16
+
+// AccCount charges for handling n elements of the given size, and returns n.
+func AccCount(n, size int) int {
+	getg().acc.fuel -= int64(uint(n*size) / accBytesPerUnit)
+	return n
+}
+
+// AccMake is AccCount for the length given to make, which may be absurd.
+func AccMake(n, size int) int {
+	getg().acc.fuel -= int64(uint32(n*size) / accBytesPerUnit)
+	return n
+}
+
+// AccSlice charges for handling the elements of s, and returns s.
+func AccSlice[S ~[]E, E any](s S, size int) S {
+	getg().acc.fuel -= int64(uint(len(s)*size) / accBytesPerUnit)
+	return s
+}
+
+// AccString charges for handling the bytes of s, and returns s.
+func AccString[S ~string](s S) S {
+	getg().acc.fuel -= int64(uint(len(s)) / accBytesPerUnit)
+	return s
+}
+
+// AccRefill is the one slow path: it reports what the goroutine has used,
+// holds it if the program is stopping, and grants it a new slice.
+//
+//go:noinline
+func AccRefill() {
+	gp := getg()
+	a := &gp.acc
+	if gp != gp.m.curg || a.exempt || a.plan != nil {
+		a.fuel, a.granted = accLastSlice, accLastSlice
+		return
+	}
+	if !accHosted {
+		accGrant(a, accUnlimited)
+		return
+	}
+	accSettle(a)
+	if canPreemptM(gp.m) {
+		accCheckMemory(0)
+		if (accPastPause() || accHost.stopping.Load()) && !accHold(gp) {
+			return // with no fuel, so that it tries again at its next poll
+		}
+	}
+	a.slice = min(max(2*a.slice, accFirstSlice), accLastSlice)
+	grant := a.slice
+	if pauseAt := atomic.Load64(accMeter.PauseAt); pauseAt != 0 {
+		// Near the pause, leave enough for every other goroutine's slice.
+		if left := int64(pauseAt - atomic.Load64(accMeter.Units)); left >= 0 {
+			grant = min(grant, left/int64(2*max(gcount(false), 1)))
+		}
+	}
+	accGrant(a, grant)
+}
+
+// accGrant gives a new slice, and remembers what is still to be reported.
+func accGrant(a *accAccount, units int64) {
+	a.granted += units - a.fuel
+	a.fuel = units
+}
+
+// accSettle adds what an account has used to the meter, and empties it.
+// The account's goroutine must be the caller, or be unable to run.
+//
+//go:nosplit
+func accSettle(a *accAccount) {
+	if accHosted && !a.exempt && !accFinished.Load() {
+		atomic.Xadd64(accMeter.Units, a.granted-a.fuel)
+		atomic.Xadd64(accMeter.AllocBytes, a.bytesGranted-a.bytes)
+	}
+	a.fuel, a.granted = 0, 0
+	a.bytes, a.bytesGranted = 0, 0
+}
+
+func accPastPause() bool {
+	pauseAt := atomic.Load64(accMeter.PauseAt)
+	return pauseAt != 0 && atomic.Load64(accMeter.Units) > pauseAt && !accHost.announced.Load()
+}
+
+// accGoroutineEnds closes the account of a goroutine, whose g will be used again.
+func accGoroutineEnds(gp *g) {
+	accSettle(&gp.acc)
+	gp.acc = accAccount{}
+}
+
+// accFinish reports what is left to report, as the process exits.
+//
+//go:nosplit
+func accFinish() {
+	if !accHosted || accFinished.Load() {
+		return
+	}
+	accFinished.Store(true)
+	all, n := atomicAllG()
+	for i := range n {
+		if a := &atomicAllGIndex(all, i).acc; !a.exempt && a.plan == nil && a.fuel < accUnlimited/2 {
+			atomic.Xadd64(accMeter.Units, a.granted-a.fuel)
+			atomic.Xadd64(accMeter.AllocBytes, a.bytesGranted-a.bytes)
+		}
+	}
+	if memstats.numgc == 0 {
+		accNotePeak(gcController.heapLive.Load())
+	}
+	accNotePeak(accLastLive())
+}
+
+// AccPin keeps the goroutine from being saved until AccUnpin.
+//
+//go:nosplit
+//go:noinline
+func AccPin() {
+	a := &getg().acc
+	if a.pins++; a.pins == 1 {
+		a.pinnedAt = sys.GetCallerPC()
+	}
+}
+
+//go:nosplit
+func AccUnpin() { getg().acc.pins-- }
+
+// AccExempt pins the goroutine and stops charging it until AccEndExempt. It
+// is for work on state that a process keeps to itself, such as reflect's caches.
+func AccExempt() (fuel int64) {
+	AccPin()
+	a := &getg().acc
+	fuel, a.fuel = a.fuel, accUnlimited
+	return fuel
+}
+
+func AccEndExempt(fuel int64) {
+	getg().acc.fuel = fuel
+	AccUnpin()
+}

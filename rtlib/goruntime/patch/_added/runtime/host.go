@@ -1,0 +1,249 @@
+package runtime
+
+import (
+	"internal/abi"
+	"internal/runtime/atomic"
+	"internal/runtime/syscall/linux"
+	"internal/stringslite"
+	"unsafe"
+)
+
+// accHost connects the runtime with the agent, the goroutine that serves the runner.
+//
+// The agent must not keep the runtime from noticing a deadlock, so when it has
+// nothing to do it is parked, and a thread of the same standing as sysmon
+// watches the socket for it.
+var accHost struct {
+	lock      mutex
+	stopping  atomic.Bool // polls hold their goroutines
+	announced atomic.Bool // the pause has been reached, and the runner has not yet moved it
+	reached   bool        // and the agent has not yet been told
+	held      gList
+
+	serve   func()
+	agent   *g
+	idle    bool
+	pending bool
+
+	socket  int32
+	resting bool // the watcher waits for rearm
+	rearm   note
+}
+
+// accTakeEnv removes a variable from the environment, and returns its value.
+func accTakeEnv(name string) string {
+	for i, entry := range envs {
+		if value, ok := stringslite.CutPrefix(entry, name+"="); ok {
+			envs = append(envs[:i], envs[i+1:]...)
+			return value
+		}
+	}
+	return ""
+}
+
+var accControl string
+
+//go:linkname accControlEnv
+func accControlEnv() string { return accControl }
+
+//go:linkname accAttach
+func accAttach(meter accCounters, socket int, restoring bool, serve func()) {
+	// What ran before now is acc's own start-up, and not the program's.
+	getg().acc = accAccount{}
+	accMeter, accHosted = meter, true
+	accRestore.active = restoring
+	accHost.socket, accHost.serve = int32(socket), serve
+	go accAgent()
+	systemstack(func() { newm(accWatch, nil, -1) })
+}
+
+// accAgent's name makes it a system goroutine, which the program cannot see.
+func accAgent() {
+	gp := getg()
+	gp.acc.exempt = true
+	gp.raceignore = 1
+	accHost.agent = gp
+	accHost.serve()
+}
+
+//go:nowritebarrierrec
+func accWatch() {
+	lock(&sched.lock)
+	sched.nmsys++
+	checkdead()
+	unlock(&sched.lock)
+	for {
+		if !accPoll(accHost.socket, nil) {
+			continue
+		}
+		lock(&accHost.lock)
+		noteclear(&accHost.rearm)
+		accHost.resting = true
+		accWakeAgentAndUnlock()
+		notesleep(&accHost.rearm)
+	}
+}
+
+// accPoll reports whether fd can be read, waiting until the timeout if there is one.
+//
+//go:nosplit
+func accPoll(fd int32, timeout *timespec) bool {
+	const pollIn = 1
+	request := struct {
+		fd             int32
+		events, result int16
+	}{fd: fd, events: pollIn}
+	n, _, errno := linux.Syscall6(accSysPpoll, uintptr(unsafe.Pointer(&request)), 1, uintptr(unsafe.Pointer(timeout)), 0, 0, 0)
+	return errno == 0 && n == 1
+}
+
+//go:nowritebarrierrec
+func accWakeAgentAndUnlock() {
+	if !accHost.idle {
+		accHost.pending = true
+		unlock(&accHost.lock)
+		return
+	}
+	accHost.idle = false
+	// Whatever wakes the agent leads to a stop, and beginning it frees a processor for the agent.
+	accHost.stopping.Store(true)
+	unlock(&accHost.lock)
+	var list gList
+	list.push(accHost.agent)
+	injectglist(&list)
+}
+
+// accAwait parks the agent until there is a message, or the pause is reached.
+//
+//go:linkname accAwait
+func accAwait() (reached bool) {
+	for {
+		lock(&accHost.lock)
+		reached, accHost.reached = accHost.reached, false
+		accHost.pending = false
+		unlock(&accHost.lock)
+		if reached || accPoll(accHost.socket, new(timespec)) {
+			return reached
+		}
+		accRelease(nil)
+		lock(&accHost.lock)
+		if accHost.pending {
+			unlock(&accHost.lock)
+			continue
+		}
+		if accHost.resting {
+			accHost.resting = false
+			notewakeup(&accHost.rearm)
+		}
+		accHost.idle = true
+		goparkunlock(&accHost.lock, waitReasonForceGCIdle, traceBlockSystemGoroutine, 1)
+	}
+}
+
+// accHold parks the running goroutine for as long as the program is stopping.
+// It reports false, at once, if the goroutine is pinned where it stands.
+func accHold(gp *g) bool {
+	lock(&accHost.lock)
+	if accPastPause() {
+		accHost.announced.Store(true)
+		accHost.stopping.Store(true)
+		accHost.reached = true
+		accWakeAgentAndUnlock()
+		lock(&accHost.lock)
+	}
+	if stopping := accHost.stopping.Load(); !stopping || accInitializing || gp.acc.pins > 0 || gp.m.ncgo > 0 {
+		unlock(&accHost.lock)
+		return !stopping || accInitializing
+	}
+	accHost.held.push(gp)
+	goparkunlock(&accHost.lock, accWaitHeld, traceBlockGeneric, 1)
+	return true
+}
+
+// The runtime uses this reason only for a debugger's injected calls.
+const accWaitHeld = waitReasonDebugCall
+
+//go:linkname accBeginStop
+func accBeginStop() { accHost.stopping.Store(true) }
+
+// accRelease lets held goroutines go on: those that want selects, or if it is
+// nil, all of them, which also ends the stop.
+//
+//go:linkname accRelease
+func accRelease(want func(unsafe.Pointer) bool) {
+	var ready gList
+	lock(&accHost.lock)
+	held := accHost.held
+	accHost.held = gList{}
+	if want == nil && !accHost.reached {
+		accHost.stopping.Store(false)
+	}
+	for !held.empty() {
+		if gp := held.pop(); want == nil || want(unsafe.Pointer(gp)) {
+			gp.acc.slice = 0
+			ready.push(gp)
+		} else {
+			accHost.held.push(gp)
+		}
+	}
+	unlock(&accHost.lock)
+	systemstack(func() { injectglist(&ready) })
+}
+
+// accRearmPause makes the meter's pause take effect again.
+//
+//go:linkname accRearmPause
+func accRearmPause() {
+	lock(&accHost.lock)
+	accHost.reached = false
+	accHost.announced.Store(false)
+	unlock(&accHost.lock)
+}
+
+var accWorld worldStop
+
+// accStopWorld stops every other goroutine. No collection is in progress,
+// and none starts, until accStartWorld. The caller must not block or panic.
+//
+//go:linkname accStopWorld
+func accStopWorld() { accWorld = stopTheWorldGC(stwAllGoroutinesStack) }
+
+//go:linkname accStartWorld
+func accStartWorld() { startTheWorldGC(accWorld) }
+
+// accInterruptSignal is one that neither Go nor the C libraries use.
+const accInterruptSignal = 61
+
+// accInterrupt makes the system call of gp fail with EINTR.
+//
+//go:linkname accInterrupt
+func accInterrupt(p unsafe.Pointer) {
+	mp := (*g)(p).m
+	if mp == nil {
+		return
+	}
+	var action sigactiont
+	setsig(accInterruptSignal, abi.FuncPCABIInternal(sighandler))
+	sigaction(accInterruptSignal, nil, &action)
+	action.sa_flags &^= _SA_RESTART
+	sigaction(accInterruptSignal, &action, nil)
+	signalM(mp, accInterruptSignal)
+}
+
+// accOwnDescriptors returns the descriptors that the runtime keeps open.
+//
+//go:linkname accOwnDescriptors
+func accOwnDescriptors() []int {
+	var own []int
+	if netpollinited() {
+		own = append(own, int(epfd), int(netpollEventFd))
+	}
+	if cgroupOK {
+		files := (*struct{ version, quota, period int })(unsafe.Pointer(&cgroupCPU))
+		own = append(own, files.quota)
+		if files.period > 0 {
+			own = append(own, files.period)
+		}
+	}
+	return own
+}

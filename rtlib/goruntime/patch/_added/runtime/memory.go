@@ -1,0 +1,92 @@
+package runtime
+
+import "internal/runtime/atomic"
+
+// Allocation is granted in slices too, so the limit is looked at this often.
+const accByteSlice = 64 << 10
+
+var accMemory struct {
+	sema      uint32
+	nextCheck atomic.Uint64
+}
+
+// accChargeBytes is called by mallocgc before it allocates.
+func accChargeBytes(size uintptr) {
+	if getg().acc.bytes < int64(size) {
+		accDrawBytes(size)
+	}
+	getg().acc.bytes -= int64(size)
+}
+
+//go:noinline
+func accDrawBytes(size uintptr) {
+	gp := getg()
+	a := &gp.acc
+	grant := int64(size) + accByteSlice
+	switch {
+	case gp != gp.m.curg || a.exempt || !accHosted:
+		a.bytesGranted = a.bytes
+	case accFinished.Load():
+	default:
+		atomic.Xadd64(accMeter.AllocBytes, a.bytesGranted-a.bytes)
+		a.bytes, a.bytesGranted = 0, 0
+		accNotePeak(accLastLive())
+		// The goroutine that starts a collection allocates a little, and must not wait for one.
+		starting := atomic.Load(&work.startSema) == 0 && size < accByteSlice
+		if canPreemptM(gp.m) && !starting && !isSystemGoroutine(gp, false) {
+			accCheckMemory(uint64(size))
+		}
+	}
+	a.bytesGranted += grant - a.bytes
+	a.bytes = grant
+}
+
+// accCheckMemory ends the program if its live memory, with size more bytes,
+// is over the limit. Only a collection can tell live memory from garbage, so
+// it runs one whenever the two together are over.
+func accCheckMemory(size uint64) {
+	limit := accMeter.MemLimit
+	if limit == 0 || !accMayBeOver(size) {
+		return
+	}
+	// Other goroutines queue here after one more slice, so they add little meanwhile.
+	semacquire(&accMemory.sema)
+	if accMayBeOver(size) {
+		GC()
+		live := accLastLive()
+		if live+size > limit {
+			atomic.Store64(accMeter.MemWanted, live+size)
+			accFinish()
+			exit(124)
+		}
+		accNotePeak(live + size)
+		// A program just under its limit must still get work done between collections.
+		accMemory.nextCheck.Store(live + size + limit/16 + gcController.maxStackScan.Load() - gcController.lastStackScan.Load())
+	}
+	semrelease(&accMemory.sema)
+}
+
+func accMayBeOver(size uint64) bool {
+	held := gcController.heapLive.Load() + gcController.maxStackScan.Load() + size
+	return held > accMeter.MemLimit && (held > accMemory.nextCheck.Load() || size > accMeter.MemLimit/64)
+}
+
+// accLastLive is the heap and stack that the last collection found in use.
+//
+//go:nosplit
+func accLastLive() uint64 {
+	if memstats.numgc == 0 {
+		return 0
+	}
+	return gcController.heapMarked + gcController.lastStackScan.Load()
+}
+
+//go:nosplit
+func accNotePeak(live uint64) {
+	for {
+		peak := atomic.Load64(accMeter.PeakLive)
+		if live <= peak || atomic.Cas64(accMeter.PeakLive, peak, live) {
+			return
+		}
+	}
+}

@@ -1,0 +1,172 @@
+package runtime
+
+// What the agent needs to know about goroutines. The world is stopped.
+
+import (
+	"internal/abi"
+	"internal/goarch"
+	"unsafe"
+)
+
+// accGoroutines appends the program's goroutines to list, and settles their accounts.
+//
+//go:linkname accGoroutines
+func accGoroutines(list []accGoroutine) []accGoroutine {
+	for _, gp := range allgs {
+		status := readgstatus(gp) &^ _Gscan
+		if status == _Gdead || status == _Gdeadextra || gp.acc.exempt {
+			continue
+		}
+		if gp.acc.plan == nil && gp.acc.fuel < accUnlimited/2 && !gp.asyncSafePoint {
+			accSettle(&gp.acc)
+		}
+		if isSystemGoroutine(gp, false) {
+			continue
+		}
+		info := accGoroutine{
+			G:          unsafe.Pointer(gp),
+			ID:         gp.goid,
+			Reason:     gp.waitreason.String(),
+			Main:       gp == accMainGoroutine,
+			Unsteady:   gp.acc.plan != nil || gp.bubble != nil,
+			ParkedAt:   gp.acc.parkedAt,
+			SleepUntil: gp.sleepWhen,
+			Unstarted:  unsafe.Pointer(gp.coroarg),
+			StackLo:    gp.stack.lo,
+			StackHi:    gp.stack.hi,
+		}
+		info.Initializing = accInitializing
+		if gp.acc.pins > 0 {
+			info.PinnedAt = gp.acc.pinnedAt
+		}
+		if mp := gp.lockedm.ptr(); mp != nil {
+			info.Locked, info.InCallback = int(mp.lockedExt), mp.ncgo > 0
+		}
+		switch {
+		case status == _Gsyscall:
+			info.State, info.Reason = AccInSyscall, "syscall"
+		case status != _Gwaiting && status != _Gleaked:
+			info.State = AccRunning
+		case gp.waitreason == accWaitHeld:
+			info.State, info.Reason = AccHeld, "running"
+		case gp.waitreason == waitReasonCoroutine:
+			info.State = AccInCoroutine
+		default:
+			info.State = AccBlocked
+		}
+		list = append(list, info)
+	}
+	return list
+}
+
+// accStack appends the frames of a goroutine to list, innermost first.
+//
+//go:linkname accStack
+func accStack(p unsafe.Pointer, list []accStackFrame) []accStackFrame {
+	var u unwinder
+	for u.init((*g)(p), unwindSilentErrors); u.valid(); u.next() {
+		f := &u.frame
+		list = append(list, accStackFrame{
+			PC: f.pc, SP: f.sp, FP: f.fp, Varp: f.varp, Argp: f.argp,
+			ArgBytes: f.argBytes(),
+		})
+	}
+	return list
+}
+
+//go:linkname accDescribeCall
+func accDescribeCall(pc uintptr) accCall {
+	f := findfunc(pc)
+	call := accCall{
+		Entry:     f.entry(),
+		Function:  funcname(f),
+		InRuntime: f.cuOffset == findfunc(abi.FuncPCABIInternal(accHold)).cuOffset,
+		Wrapper:   f.funcID == abi.FuncIDWrapper,
+		Opaque:    f.flag&abi.FuncFlagAsm != 0,
+		Defers:    f.deferreturn != 0,
+	}
+	for u, inlined := newInlineUnwinder(f, max(pc-1, f.entry())); u.isInlined(inlined); inlined = u.next(inlined) {
+		if source := u.srcFunc(inlined); source.funcID != abi.FuncIDWrapper && !call.InRuntime {
+			call.Opaque, call.Function = true, source.name()
+		}
+	}
+	return call
+}
+
+// accStackObjects appends the address-taken variables of a frame that hold pointers.
+//
+//go:linkname accStackObjects
+func accStackObjects(frame *accStackFrame, list []accStackObject) []accStackObject {
+	data := funcdata(findfunc(frame.PC), abi.FUNCDATA_StackObjects)
+	if data == nil {
+		return list
+	}
+	records := unsafe.Slice((*stackObjectRecord)(add(data, goarch.PtrSize)), *(*uintptr)(data))
+	for i := range records {
+		record := &records[i]
+		base := frame.Varp
+		if record.off >= 0 {
+			base = frame.Argp
+		}
+		pointerBytes, mask := record.gcdata()
+		list = append(list, accStackObject{base + uintptr(record.off), uintptr(record.size), pointerBytes, mask})
+	}
+	return list
+}
+
+// accDefers calls yield for each deferred call that a goroutine has linked, newest first.
+//
+//go:linkname accDefers
+func accDefers(p unsafe.Pointer, yield func(sp uintptr, call func())) {
+	for d := (*g)(p)._defer; d != nil; d = d.link {
+		yield(d.sp, d.fn)
+	}
+}
+
+// accOpenDefers appends the deferred calls that a frame keeps in itself, oldest first.
+//
+//go:linkname accOpenDefers
+func accOpenDefers(frame *accStackFrame, list []func()) []func() {
+	var p _panic
+	if p.initOpenCodedDefers(findfunc(frame.PC), unsafe.Pointer(frame.Varp)) {
+		for i := range uintptr(8) {
+			if *p.deferBitsPtr&(1<<i) != 0 {
+				list = append(list, *(*func())(add(p.slotsPtr, i*goarch.PtrSize)))
+			}
+		}
+	}
+	return list
+}
+
+// accDeferredArgument returns the pointer argument of a deferred call, if
+// that calls AccRunGuard or, when coroutine is set, ends a coroutine.
+//
+//go:linkname accDeferredArgument
+func accDeferredArgument(call func(), coroutine bool) unsafe.Pointer {
+	if call == nil {
+		return nil
+	}
+	want := abi.FuncPCABIInternal(AccRunGuard)
+	if coroutine {
+		want = abi.FuncPCABIInternal(coroexit)
+	}
+	closure := *(**struct {
+		code     uintptr
+		argument unsafe.Pointer
+	})(unsafe.Pointer(&call))
+	f := findfunc(closure.code)
+	if wrapped := funcdata(f, abi.FUNCDATA_WrapInfo); wrapped == nil || f.datap.textAddr(*(*uint32)(wrapped)) != want {
+		return nil
+	}
+	return closure.argument
+}
+
+// accPanics appends the panics of a goroutine, newest first.
+//
+//go:linkname accPanics
+func accPanics(gp unsafe.Pointer, list []accPanic) []accPanic {
+	for p := (*g)(gp)._panic; p != nil; p = p.link {
+		list = append(list, accPanic{p.arg, p.recovered, p.goexit, uintptr(p.startSP), uintptr(p.sp)})
+	}
+	return list
+}

@@ -1,0 +1,27 @@
+package syscall
+
+import "runtime"
+
+// accNoteCall keeps track of the program's own memory mappings.
+//
+//go:nosplit
+func accNoteCall(trap, a1, a2, a3, a4, result uintptr, err Errno) {
+	if err == 0 && (trap == SYS_MMAP || trap == SYS_MUNMAP || trap == SYS_MPROTECT || trap == SYS_MREMAP) {
+		accNoteMapping(trap, a1, a2, a3, a4, result)
+	}
+}
+
+//go:noinline
+func accNoteMapping(trap, a1, a2, a3, a4, result uintptr) {
+	switch trap {
+	case SYS_MMAP:
+		runtime.AccNoteMap(result, a2, a3, a4)
+	case SYS_MUNMAP:
+		runtime.AccNoteUnmap(a1, a2)
+	case SYS_MPROTECT:
+		runtime.AccNoteProtect(a1, a2, a3)
+	case SYS_MREMAP:
+		protection, flags := runtime.AccNoteUnmap(a1, a2)
+		runtime.AccNoteMap(result, a3, protection, flags)
+	}
+}

@@ -1,0 +1,248 @@
+package heap
+
+import (
+	"reflect"
+	"unsafe"
+
+	rt "github.com/acc/acc/rtlib/goruntime"
+)
+
+// A Decoder builds again what an Encoder wrote, when called in the same order.
+// No collection may run until the results are reachable.
+type Decoder struct {
+	reader
+	plans   plans
+	statics statics
+	symbols []symbol
+	objects objectTable
+	work    []task
+	late    []lateEntry
+
+	// The timers, pools and open files that have been read, which the runtime must be told of.
+	Timers, Pools []uintptr
+	Descriptors   []Descriptor
+}
+
+// A Descriptor is an open file as package os or net holds it.
+type Descriptor struct {
+	Number int
+	Poller *uintptr // where its registration with the poller goes
+	Polled bool
+	State  rt.PollState
+}
+
+type symbol struct {
+	address uintptr
+	plan    *plan // of a type, or of a global's type
+}
+
+// objectTable grows without copying, so that it never needs twice its size.
+type objectTable struct {
+	pages []*[objectsPerPage]uintptr
+	count uint64
+}
+
+const objectsPerPage = 1 << 12
+
+func (t *objectTable) add(address uintptr) uintptr {
+	if t.count%objectsPerPage == 0 {
+		t.pages = append(t.pages, new([objectsPerPage]uintptr))
+	}
+	t.pages[t.count/objectsPerPage][t.count%objectsPerPage] = address
+	t.count++
+	return address
+}
+
+func (t *objectTable) back(distance uint64) uintptr {
+	i := t.count - 1 - distance
+	return t.pages[i/objectsPerPage][i%objectsPerPage]
+}
+
+// NewDecoder returns a decoder. If the state does not fit this executable it calls fail, which must not return.
+func NewDecoder(source Source, fail func(reason string)) *Decoder {
+	return &Decoder{reader: reader{source: source, fail: fail}, statics: loadStatics()}
+}
+
+// Globals overwrites the package-level variables.
+func (d *Decoder) Globals() {
+	for {
+		tag := d.tag()
+		if tag == controlNil {
+			return
+		}
+		global := d.symbols[tag>>payloadShift]
+		d.overwrite(global.plan, global.address, 1)
+		d.drain()
+	}
+}
+
+// Global returns the address of a package-level variable, or 0.
+func (d *Decoder) Global(name string) uintptr {
+	if g := d.statics.named(name); g != nil {
+		return g.address
+	}
+	return 0
+}
+
+// Root reads what Encoder.Root wrote.
+func (d *Decoder) Root() unsafe.Pointer {
+	address := d.ref()
+	d.drain()
+	return rt.Pointer(address)
+}
+
+// Finish completes the maps, now that all their keys can be hashed.
+func (d *Decoder) Finish() {
+	for _, entry := range d.late {
+		entry.insert()
+	}
+}
+
+func (d *Decoder) drain() {
+	for len(d.work) > 0 {
+		t := d.work[len(d.work)-1]
+		d.work = d.work[:len(d.work)-1]
+		switch {
+		case t.plan == nil:
+			d.mapEntries(t.address)
+		case d.statics.holds(t.address):
+			d.overwrite(t.plan, t.address, t.count)
+		default:
+			d.values(t.plan, t.address, t.count)
+		}
+	}
+}
+
+// overwrite reads into static data, where the fields that are not read may not be zero.
+func (d *Decoder) overwrite(p *plan, address, count uintptr) {
+	if p.pointers {
+		clear(rt.Bytes(address, count*p.size))
+	}
+	d.values(p, address, count)
+}
+
+func (d *Decoder) values(p *plan, address, count uintptr) {
+	if !p.pointers {
+		d.Bytes(rt.Bytes(address, count*p.size))
+		return
+	}
+	for i := range count {
+		d.value(p, address+i*p.size)
+	}
+}
+
+func (d *Decoder) value(p *plan, base uintptr) {
+	steps := d.plans.stepsOf(p)
+	for i := range steps {
+		s := &steps[i]
+		at := base + s.offset
+		switch s.op {
+		case opBytes:
+			d.Bytes(rt.Bytes(at, s.size))
+		case opPointer, opMap, opFunc, opCode:
+			*word(at) = d.ref()
+		case opString:
+			*word(at) = d.ref()
+			*word(at + rt.WordSize) = uintptr(d.Uint())
+		case opSlice:
+			*word(at) = d.ref()
+			capacity := uintptr(d.Uint())
+			*word(at + rt.WordSize), *word(at + 2*rt.WordSize) = capacity-uintptr(d.Uint()), capacity
+		case opEmptyInterface:
+			if *word(at) = d.ref(); *word(at) != 0 {
+				d.interfaceData(*word(at), at+rt.WordSize)
+			}
+		case opInterface:
+			if *word(at) = d.ref(); *word(at) != 0 {
+				d.interfaceData(rt.At[rt.ItabHeader](*word(at)).Type, at+rt.WordSize)
+			}
+		case opArray:
+			d.values(s.elem, at, s.size)
+		case opIterator:
+			d.iterator(at)
+		case opTimer:
+			d.Timers = append(d.Timers, at)
+		case opPool:
+			d.Pools = append(d.Pools, at)
+		case opDescriptor:
+			descriptor := Descriptor{Number: *rt.At[int](at), Poller: word(at + s.size), Polled: d.flag()}
+			if descriptor.Polled {
+				d.Bytes(BytesOf(&descriptor.State))
+			}
+			d.Descriptors = append(d.Descriptors, descriptor)
+		}
+	}
+}
+
+func (d *Decoder) interfaceData(descriptor, at uintptr) {
+	if p := d.plans.at(descriptor); rt.Header(p.typ).Direct() {
+		d.value(p, at)
+	} else {
+		*word(at) = d.ref()
+	}
+}
+
+// tag reads the tag of a reference, and any definitions in front of it.
+func (d *Decoder) tag() uint64 {
+	for {
+		tag := d.Uint()
+		if tag != controlDefine<<payloadShift {
+			return tag
+		}
+		d.symbols = append(d.symbols, d.definition())
+	}
+}
+
+func (d *Decoder) ref() (address uintptr) {
+	tag := d.tag()
+	payload := tag >> payloadShift
+	switch kind := refKind(tag & kindMask); kind {
+	case refControl:
+		return d.controlRef(payload)
+	case refObject, refArray:
+		t := task{plan: d.symbols[payload].plan, count: 1}
+		if kind == refArray {
+			t.count = uintptr(d.Uint())
+		}
+		address = d.objects.add(uintptr(allocate(t.plan, t.count)))
+		t.address = address
+		d.work = append(d.work, t)
+	case refBytes:
+		address = d.objects.add(uintptr(allocateBytes(uintptr(payload))))
+		d.Bytes(rt.Bytes(address, uintptr(payload)))
+	case refSeen:
+		address = d.objects.back(payload)
+	case refSymbol:
+		address = d.symbols[payload].address
+	case refFragment:
+		address = d.statics.Start + uintptr(d.Uint())
+		d.work = append(d.work, task{address, d.symbols[payload].plan, uintptr(d.Uint())})
+	case refMap:
+		address = d.objects.add(uintptr(rt.NewMap(nil, 0, nil)))
+		d.work = append(d.work, task{address: address})
+	}
+	if tag&interiorBit != 0 {
+		address += uintptr(d.Uint())
+	}
+	return address
+}
+
+func (d *Decoder) controlRef(control uint64) uintptr {
+	switch control {
+	case controlAddress:
+		return uintptr(d.Uint())
+	case controlClosure:
+		closure := d.ref()
+		*word(closure) = d.ref()
+		return closure
+	case controlWeak:
+		return rt.WeakHandle(d.ref())
+	}
+	return 0
+}
+
+func (d *Decoder) typeRef() reflect.Type { return rt.TypeAt(d.ref()) }
+
+func allocate(p *plan, count uintptr) unsafe.Pointer {
+	return rt.Allocate(count*p.size, rt.Descriptor(p.typ))
+}

@@ -1,0 +1,345 @@
+package heap
+
+import (
+	"errors"
+	"unsafe"
+
+	rt "github.com/acc/acc/rtlib/goruntime"
+)
+
+// An Encoder writes values and all that they reach, each object once.
+type Encoder struct {
+	writer
+	plans   plans
+	statics statics
+	stacks  []*Stack // by address
+	symbols map[uintptr]uint64
+	itabs   map[uintptr]bool
+
+	objects uint32 // how many have been given numbers, from 1
+	work    []task
+	// incomplete is set by a reference to an object whose contents come later.
+	incomplete bool
+
+	trace *trace
+}
+
+// NewEncoder returns an encoder for a program with the given stacks, which must be in order of address.
+// Close must be called before the world starts again.
+func NewEncoder(sink Sink, stacks []*Stack) *Encoder {
+	return &Encoder{writer: writer{sink: sink}, statics: loadStatics(), stacks: stacks, symbols: map[uintptr]uint64{}}
+}
+
+// Globals writes every package-level variable.
+func (e *Encoder) Globals() {
+	for _, g := range e.statics.globals {
+		if g.kept || e.err != nil {
+			continue
+		}
+		e.symbolRef(e.globalSymbol(g), 0)
+		e.trace.root(g.name, g.address, g.typ)
+		e.value(e.plans.of(g.typ), g.address)
+		e.drain()
+	}
+	e.Uint(controlNil)
+}
+
+// Root writes what pointer, a pointer into the heap, reaches.
+func (e *Encoder) Root(pointer unsafe.Pointer) {
+	e.trace.root("", 0, nil)
+	e.ref(uintptr(pointer), nil, 0)
+	e.drain()
+}
+
+// Saved reports whether the object that holds the address has been written.
+func (e *Encoder) Saved(pointer unsafe.Pointer) bool {
+	var object rt.Object
+	return rt.FindObject(uintptr(pointer), &object) && *object.Mark != 0
+}
+
+// Close writes the last block, and returns the first error.
+func (e *Encoder) Close() error {
+	e.checkStatics()
+	if e.used > 0 {
+		e.flush()
+	}
+	rt.ClearMarks()
+	return e.err
+}
+
+// ErrRefused is returned when a value cannot be saved. A traced encoder says which.
+var ErrRefused = errors.New("a value cannot be saved")
+
+func (e *Encoder) refuse(what string) {
+	if e.err == nil {
+		e.err = ErrRefused
+		if e.trace != nil {
+			e.err = errors.New(e.trace.path() + ": " + what)
+		}
+	}
+}
+
+func (e *Encoder) drain() {
+	for len(e.work) > 0 && e.err == nil {
+		t := e.work[len(e.work)-1]
+		e.work = e.work[:len(e.work)-1]
+		if e.trace != nil {
+			e.trace.enter(t)
+		}
+		if t.plan == nil {
+			e.mapEntries(t.address)
+		} else {
+			e.values(t.plan, t.address, t.count)
+		}
+	}
+}
+
+func (e *Encoder) values(p *plan, address, count uintptr) {
+	if !p.pointers {
+		e.Bytes(rt.Bytes(address, count*p.size))
+		return
+	}
+	for i := range count {
+		e.value(p, address+i*p.size)
+	}
+}
+
+func (e *Encoder) value(p *plan, base uintptr) {
+	steps := e.plans.stepsOf(p)
+	for i := range steps {
+		s := &steps[i]
+		at := base + s.offset
+		if e.trace != nil {
+			e.trace.at = at
+		}
+		switch s.op {
+		case opBytes:
+			e.Bytes(rt.Bytes(at, s.size))
+		case opPointer:
+			e.ref(*word(at), s.elem, 1)
+		case opString:
+			e.sequence(*word(at), s.elem, *word(at + rt.WordSize))
+		case opSlice:
+			capacity := *word(at + 2*rt.WordSize)
+			e.sequence(*word(at), s.elem, capacity)
+			e.Uint(uint64(capacity - *word(at + rt.WordSize)))
+		case opMap:
+			e.ref(*word(at), mapHeader, 1)
+		case opFunc:
+			e.funcValue(*word(at))
+		case opCode:
+			e.code(*word(at))
+		case opEmptyInterface:
+			if e.typeRef(*word(at)); *word(at) != 0 {
+				e.interfaceData(*word(at), at+rt.WordSize)
+			}
+		case opInterface:
+			if e.itabRef(*word(at)); *word(at) != 0 {
+				e.interfaceData(rt.At[rt.ItabHeader](*word(at)).Type, at+rt.WordSize)
+			}
+		case opArray:
+			e.values(s.elem, at, s.size)
+		case opIterator:
+			e.iterator(at)
+		case opDescriptor:
+			e.descriptor(*rt.At[int](at), *word(at + s.size))
+		}
+	}
+}
+
+func (e *Encoder) sequence(address uintptr, elem *plan, count uintptr) {
+	if count == 0 && address != 0 {
+		address = e.statics.Zero // it need not keep anything alive
+	}
+	e.ref(address, elem, count)
+	e.Uint(uint64(count))
+}
+
+func (e *Encoder) interfaceData(descriptor, at uintptr) {
+	p := e.plans.at(descriptor)
+	if rt.Header(p.typ).Direct() {
+		e.value(p, at)
+	} else {
+		e.ref(*word(at), p, 1)
+	}
+}
+
+func (e *Encoder) funcValue(address uintptr) {
+	switch {
+	case address == 0:
+		e.Uint(controlNil)
+	case e.statics.holds(address):
+		e.symbolRef(e.funcValueSymbol(address), 0)
+	default:
+		e.ref(address, nil, 0)
+	}
+}
+
+func (e *Encoder) descriptor(number int, poller uintptr) {
+	if e.trace != nil && e.trace.descriptor == number {
+		e.trace.at = 0
+		e.refuse("")
+	}
+	if e.flag(poller != 0); poller != 0 {
+		state := rt.ReadPoll(poller)
+		e.Bytes(BytesOf(&state))
+	}
+}
+
+// BytesOf returns the memory of a value that holds no pointers.
+func BytesOf[T any](p *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(p)), unsafe.Sizeof(*p)) }
+
+// mapHeader stands for the plan of what a map value points to.
+var mapHeader = &plan{size: rt.MapSize, pointers: true, isMap: true}
+
+// ref writes a pointer, which its type says is to count elements, unless elem is nil.
+func (e *Encoder) ref(address uintptr, elem *plan, count uintptr) {
+	var object rt.Object
+	if address == 0 {
+		e.Uint(controlNil)
+	} else if rt.FindObject(address, &object) {
+		e.objectRef(address, &object, elem, count)
+	} else if e.statics.holds(address) {
+		e.staticRef(address, elem, count)
+	} else if !e.stackRef(address, elem, count) {
+		e.foreignRef(address)
+	}
+}
+
+func (e *Encoder) tag(kind refKind, payload uint64, offset uintptr) {
+	tag := payload<<payloadShift | uint64(kind)
+	if offset != 0 {
+		tag |= interiorBit
+	}
+	e.Uint(tag)
+}
+
+func (e *Encoder) control(control uint64) { e.tag(refControl, control, 0) }
+
+func (e *Encoder) offset(offset uintptr) {
+	if offset != 0 {
+		e.Uint(uint64(offset))
+	}
+}
+
+func (e *Encoder) objectRef(address uintptr, object *rt.Object, elem *plan, count uintptr) {
+	var p *plan
+	if object.Type != nil {
+		p = e.plans.at(uintptr(object.Type))
+		if p.descriptor {
+			e.symbolRef(e.typeSymbol(e.plans.at(object.Base)), address-object.Base)
+			return
+		}
+		if p.untyped && *object.Mark == 0 {
+			object.Size = p.size
+			layout := rt.StackObject{Address: object.Base, Size: p.size, PointerBytes: rt.Header(p.typ).PointerBytes, Mask: rt.PointerMask(object.Type)}
+			p = e.planOfUntyped(&layout, address, elem, count)
+		}
+	}
+	e.allocationRef(address, object, p, elem)
+}
+
+// allocationRef writes a pointer into an object of the heap or of a stack,
+// whose elements have the plan p, or which holds no pointers if p is nil.
+func (e *Encoder) allocationRef(address uintptr, object *rt.Object, p, elem *plan) {
+	offset := address - object.Base
+	closure := p == nil && elem == nil && offset+rt.WordSize <= object.Size && e.statics.isFunction(*word(address))
+	if closure {
+		e.control(controlClosure)
+	}
+	if p != nil {
+		e.incomplete = true
+	}
+	if *object.Mark != 0 {
+		e.tag(refSeen, uint64(e.objects-*object.Mark), offset)
+	} else {
+		e.objects++
+		*object.Mark = e.objects
+		e.newObject(object, offset, p, elem)
+	}
+	e.offset(offset)
+	if closure {
+		e.code(*word(address))
+	}
+}
+
+func (e *Encoder) newObject(object *rt.Object, offset uintptr, p, elem *plan) {
+	if p == nil {
+		e.tag(refBytes, uint64(object.Size), offset)
+		e.Bytes(rt.Bytes(object.Base, object.Size))
+		if elem != nil && elem != mapHeader {
+			elem.objects++
+			elem.bytes += uint64(object.Size)
+		}
+		return
+	}
+	if p.refusal != "" {
+		e.refuse(p.refusal)
+	}
+	t := task{object.Base, p, 1}
+	switch {
+	case p.isMap:
+		t.plan = nil
+		e.tag(refMap, 0, offset)
+	case object.Size < 2*p.size:
+		e.tag(refObject, e.typeSymbol(p), offset)
+	default:
+		t.count = object.Size / p.size
+		e.tag(refArray, e.typeSymbol(p), offset)
+		e.Uint(uint64(t.count))
+	}
+	e.later(t)
+}
+
+func (e *Encoder) later(t task) {
+	e.work = append(e.work, t)
+	if t.plan != nil {
+		t.plan.objects++
+		t.plan.bytes += uint64(t.count * t.plan.size)
+	}
+	if e.trace != nil {
+		e.trace.discover(t)
+	}
+}
+
+// Go takes no pointer below this for an address.
+const firstAddress = 4096
+
+func (e *Encoder) foreignRef(address uintptr) {
+	if e.isItab(address) {
+		e.itabRef(address)
+		return
+	}
+	if target := rt.StaticWeakTarget(address); target != 0 {
+		e.control(controlWeak)
+		e.staticRef(target, nil, 0)
+		return
+	}
+	known := address < firstAddress
+	for _, m := range *rt.Mappings() {
+		known = known || address-m.Address <= m.Size
+	}
+	if !known {
+		e.refuse("a pointer to memory that Go does not own, such as C's")
+	}
+	e.incomplete = true
+	e.control(controlAddress)
+	e.Uint(uint64(address))
+}
+
+// A TypeUsage totals the objects of one type that have been written.
+type TypeUsage struct {
+	Type           string
+	Objects, Bytes uint64
+}
+
+// Usage returns the totals by type, in no order.
+func (e *Encoder) Usage() []TypeUsage {
+	var usage []TypeUsage
+	for _, p := range e.plans.all {
+		if p.objects > 0 && !isFrame(p.typ) {
+			usage = append(usage, TypeUsage{p.typ.String(), p.objects, p.bytes})
+		}
+	}
+	return usage
+}

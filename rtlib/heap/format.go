@@ -1,0 +1,64 @@
+// Package heap writes out everything that a program's variables reach, and
+// builds it again in another process. It runs with the world stopped, so it
+// must neither block nor panic.
+//
+// The unit is the whole allocation: the runtime records each one's type, so a
+// pointer of any kind, unsafe or interior, is an object and an offset. Both
+// sides walk depth-first on a stack of their own, in the same order, so the
+// stream needs no addresses and no index. Variables on a goroutine's stack come
+// back in the heap.
+//
+// A value is written field by field: pointer-free bytes as they are, and each
+// pointer as a reference. A reference is a varint, its tag:
+//
+//	payload<<4 | interior<<3 | kind
+//
+// followed by what its kind says, and then by an offset if interior is set.
+package heap
+
+type refKind uint64
+
+const (
+	refControl  refKind = iota // the payload is one of the controls below
+	refObject                  // a new object of the type with that symbol; its fields follow later
+	refArray                   // the same, and then the number of elements
+	refBytes                   // a new object of that size with no pointers; its bytes follow at once
+	refSeen                    // the object that came that many objects ago
+	refSymbol                  // what that symbol names
+	refFragment                // unnamed static data of that type, then its place and number of elements
+	refMap                     // a new map; its entries follow later
+
+	kindMask     = 7
+	interiorBit  = 8
+	payloadShift = 4
+)
+
+const (
+	controlNil     = iota
+	controlAddress // an address that is the same in every process
+	controlClosure // a reference to a closure without pointers, then one to its code
+	controlDefine  // the next symbol's definition, then the reference proper
+	controlWeak    // the weak handle of the static variable that the next reference points to
+)
+
+// A symbol names something that is not an object. The executable's own types
+// and functions are written by name, and with their place in it as a shortcut
+// that a restore checks against the name.
+type symbolKind uint64
+
+const (
+	symbolExecutable symbolKind = iota // the base for constants, which have no names
+	symbolGlobal
+	symbolCode
+	symbolFuncValue
+	symbolType
+	symbolItab
+	symbolMadeType // made by package reflect, and written as its structure
+)
+
+// A task is an object whose contents are still to come.
+type task struct {
+	address uintptr
+	plan    *plan // nil for a map
+	count   uintptr
+}

@@ -1,0 +1,78 @@
+package heap
+
+import (
+	"cmp"
+	"slices"
+	"unsafe"
+
+	rt "github.com/acc/acc/rtlib/goruntime"
+)
+
+// A Stack is the stack of a stopped goroutine, into which its frames may point.
+type Stack struct {
+	G         unsafe.Pointer
+	Low, High uintptr
+	regions   []region // by address; found when the first pointer turns up
+}
+
+// A region is saved as one object. It is a variable that holds pointers, as
+// the compiler records it for the collector, or all that lies between two such
+// variables within a frame.
+type region struct {
+	rt.StackObject
+	mark uint32
+	plan *plan
+}
+
+func (s *Stack) findRegions() {
+	var objects []rt.StackObject
+	frames := rt.Stack(s.G, nil)
+	for i := range frames {
+		objects = rt.StackObjects(&frames[i], objects)
+		objects = append(objects, rt.StackObject{Address: frames[i].SP})
+	}
+	objects = append(objects, rt.StackObject{Address: s.High})
+	slices.SortFunc(objects, func(a, b rt.StackObject) int {
+		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.Size, b.Size))
+	})
+	end := objects[0].Address
+	for _, object := range objects {
+		if object.Address > end {
+			s.regions = append(s.regions, region{StackObject: rt.StackObject{Address: end, Size: object.Address - end}})
+		}
+		if object.Size > 0 {
+			s.regions = append(s.regions, region{StackObject: object})
+		}
+		end = max(end, object.Address+object.Size)
+	}
+}
+
+// within compares a range with an address, for a binary search.
+func within(start, size, address uintptr) int {
+	if address-start < size {
+		return 0
+	}
+	return cmp.Compare(start, address)
+}
+
+// stackRef writes a pointer, and reports true, if it points into a stack.
+func (e *Encoder) stackRef(address uintptr, elem *plan, count uintptr) bool {
+	i, found := slices.BinarySearchFunc(e.stacks, address, func(s *Stack, address uintptr) int { return within(s.Low, s.High-s.Low, address) })
+	if !found {
+		return false
+	}
+	s := e.stacks[i]
+	if s.regions == nil {
+		s.findRegions()
+	}
+	i, found = slices.BinarySearchFunc(s.regions, address, func(r region, address uintptr) int { return within(r.Address, r.Size, address) })
+	if !found {
+		return false
+	}
+	r := &s.regions[i]
+	if r.mark == 0 && r.PointerBytes > 0 {
+		r.plan = e.planOfUntyped(&r.StackObject, address, elem, count)
+	}
+	e.allocationRef(address, &rt.Object{Base: r.Address, Size: r.Size, Mark: &r.mark}, r.plan, elem)
+	return true
+}

@@ -1,0 +1,146 @@
+package heap
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	rt "github.com/acc/acc/rtlib/goruntime"
+)
+
+// statics is the executable's own memory. Package-level variables are saved by
+// name. The compiler also puts there what they point to at first, such as the
+// array behind a slice literal; those fragments are found by the types of the
+// pointers to them, and are restored in place.
+type statics struct {
+	rt.Layout
+	globals []*global // by address
+	byName  map[string]*global
+
+	fragments map[fragmentKey]uintptr // how many elements have been written
+	unknown   []uintptr               // pointers to unnamed data that did not say what it is
+}
+
+type global struct {
+	name    string
+	address uintptr
+	typ     reflect.Type
+	kept    bool
+}
+
+type fragmentKey struct {
+	address uintptr
+	plan    *plan
+}
+
+func loadStatics() statics {
+	s := statics{Layout: rt.Executable(), fragments: map[fragmentKey]uintptr{}}
+	for _, p := range rt.Packages() {
+		for _, g := range p.Globals {
+			address, t := uintptr(rt.Words(&g.Pointer).Data), reflect.TypeOf(g.Pointer).Elem()
+			if t.Size() > 0 && s.writable(address) {
+				s.globals = append(s.globals, &global{p.Path + "." + g.Name, address, t, g.Kept})
+			}
+		}
+	}
+	slices.SortStableFunc(s.globals, func(a, b *global) int { return cmp.Compare(a.address, b.address) })
+	// With go:linkname, one variable has several names.
+	s.globals = slices.CompactFunc(s.globals, func(a, b *global) bool { return a.address == b.address })
+	return s
+}
+
+func (s *statics) holds(address uintptr) bool { return address-s.Start < s.End-s.Start }
+
+func (s *statics) holdsType(address uintptr) bool { return address-s.Types < s.EndTypes-s.Types }
+
+func (s *statics) writable(address uintptr) bool {
+	for _, section := range s.Writable {
+		if address-section[0] < section[1]-section[0] {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *statics) isFunction(address uintptr) bool {
+	if address-s.Text >= s.EndText-s.Text {
+		return false
+	}
+	entry, _, _ := rt.FunctionAt(address)
+	return entry == address
+}
+
+func (s *statics) globalAt(address uintptr) *global {
+	i, exact := slices.BinarySearchFunc(s.globals, address, func(g *global, address uintptr) int { return cmp.Compare(g.address, address) })
+	if exact {
+		return s.globals[i]
+	}
+	if i > 0 && address-s.globals[i-1].address < s.globals[i-1].typ.Size() {
+		return s.globals[i-1]
+	}
+	return nil
+}
+
+func (s *statics) named(name string) *global {
+	if s.byName == nil {
+		s.byName = make(map[string]*global, len(s.globals))
+		for _, g := range s.globals {
+			s.byName[g.name] = g
+		}
+	}
+	return s.byName[name]
+}
+
+func (e *Encoder) staticRef(address uintptr, elem *plan, count uintptr) {
+	s := &e.statics
+	if elem != nil && elem.descriptor && s.holdsType(address) {
+		e.typeRef(address)
+		return
+	}
+	if s.writable(address) && address != s.Zero && address != s.ModuleData {
+		e.incomplete = true
+		if g := s.globalAt(address); g != nil {
+			e.symbolRef(e.globalSymbol(g), address-g.address)
+			return
+		}
+		key := fragmentKey{address, elem}
+		switch {
+		case elem == nil:
+			s.unknown = append(s.unknown, address)
+			e.trace.checkUnknown(e, address)
+		case elem.size > 0 && s.fragments[key] < count:
+			s.fragments[key] = count
+			e.tag(refFragment, e.typeSymbol(elem), 0)
+			e.Uint(uint64(address - s.Start))
+			e.Uint(uint64(count))
+			e.later(task{address, elem, count})
+			return
+		}
+	}
+	e.symbolRef(e.executableSymbol(), address-s.Start)
+}
+
+// checkStatics refuses the save if the program can reach static data that was not written.
+func (e *Encoder) checkStatics() {
+	s := &e.statics
+	if len(s.unknown) == 0 || e.err != nil {
+		return
+	}
+	slices.Sort(s.unknown)
+	s.unknown = slices.Compact(s.unknown)
+	covered := make([]bool, len(s.unknown))
+	for key, count := range s.fragments {
+		i, _ := slices.BinarySearch(s.unknown, key.address)
+		for ; i < len(s.unknown) && s.unknown[i] < key.address+count*key.plan.size; i++ {
+			covered[i] = true
+		}
+	}
+	if i := slices.Index(covered, false); i >= 0 {
+		e.err = &unknownStatic{s.unknown[i]}
+	}
+}
+
+type unknownStatic struct{ address uintptr }
+
+func (*unknownStatic) Error() string { return ErrRefused.Error() }
+func (*unknownStatic) Unwrap() error { return ErrRefused }
