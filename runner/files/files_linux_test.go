@@ -208,6 +208,16 @@ func TestRefusalsNameTheValue(t *testing.T) {
 	}
 }
 
+// self is the test's own process.
+type self struct{ holder }
+
+func (self) Pid() int { return os.Getpid() }
+
+func TestChildrenAreRefused(t *testing.T) {
+	_, err := Capture(self{hold(t)}, nil, nil)
+	expectError(t, err, "a child process (cat, pid ")
+}
+
 func TestCopiesOfAStreamFollowTheNewHost(t *testing.T) {
 	r, stdout, _ := newPipe(4096)
 	defer closeAll(r, stdout)

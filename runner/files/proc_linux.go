@@ -147,7 +147,7 @@ func checkChildless(pid int) error {
 	lists, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {
 		children, _ := os.ReadFile(list) // the thread may have ended
-		for child := range strings.FieldsSeq(string(children)) {
+		if child, _, _ := strings.Cut(string(children), " "); child != "" {
 			name, _ := os.ReadFile("/proc/" + child + "/comm")
 			return fmt.Errorf("the program has a child process (%s, pid %s)", strings.TrimSpace(string(name)), child)
 		}
