@@ -32,7 +32,7 @@ func init() {
 	m := a.meter
 	counters := rt.Counters{
 		Units: &m.Units, AllocBytes: &m.AllocBytes, PeakLive: &m.PeakLive,
-		MemWanted: &m.MemWanted, PauseAt: &m.PauseAt, MemLimit: m.MemLimit,
+		MemWanted: &m.MemWanted, PauseAt: &m.PauseAt, IgnoreTerm: &m.IgnoreTerm, MemLimit: m.MemLimit,
 	}
 	rt.Attach(counters, a.socket, m.Restore != 0, a.serve)
 }

@@ -8,7 +8,7 @@ import "unsafe"
 // accCounters are the words through which a hosted program and its runner
 // agree on usage. See control.Meter.
 type accCounters struct {
-	Units, AllocBytes, PeakLive, MemWanted, PauseAt *uint64
+	Units, AllocBytes, PeakLive, MemWanted, PauseAt, IgnoreTerm *uint64
 	MemLimit                                        uint64
 }
 

@@ -36,7 +36,8 @@ var edits = []edit{
 	{"runtime", "fatalpanic", "var docrash bool", "$; accFinish()", always},
 	{"runtime", "fatalthrow", "gp := getg()", "$; accFinish()", always},
 
-	// Start-up.
+	// Start-up and signals.
+	{"runtime", "sighandler", "gsignal := getg()", "$; if accIgnores(sig) { return }", always},
 	{"runtime", "main", "doInit(m.inittasks)", "accMainGoroutine = getg(); accInit(m.inittasks)", always},
 	{"runtime", "main", "fn := main_main", "fn := accMain(main_main)", always},
 

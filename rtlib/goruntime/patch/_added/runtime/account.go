@@ -76,7 +76,17 @@ func AccSlice[S ~[]E, E any](s S, size int) S {
 	return s
 }
 
-// AccString charges for handling the bytes of s, and returns s.
+// AccBytes, AccText and AccString charge for handling the bytes of s, and return s.
+func AccBytes(s []byte) []byte {
+	getg().acc.fuel -= int64(uint(len(s)) / accBytesPerUnit)
+	return s
+}
+
+func AccText(s string) string {
+	getg().acc.fuel -= int64(uint(len(s)) / accBytesPerUnit)
+	return s
+}
+
 func AccString[S ~string](s S) S {
 	getg().acc.fuel -= int64(uint(len(s)) / accBytesPerUnit)
 	return s

@@ -128,10 +128,3 @@ func AccRunGuard(guard *AccGuard) {
 		typedmemmove((*ptrtype)(unsafe.Pointer(to._type)).Elem, noescape(to.data), noescape(from.data))
 	}
 }
-
-// AccSetResume completes a guard, and returns false.
-func AccSetResume(guard *AccGuard, resume any) bool {
-	to, from := efaceOf(&guard.Resume), efaceOf(&resume)
-	*(*[2]uintptr)(unsafe.Pointer(to)) = *(*[2]uintptr)(unsafe.Pointer(from))
-	return false
-}

@@ -25,6 +25,8 @@ var accHost struct {
 	idle    bool
 	pending bool
 
+	interrupted bool // accInterruptSignal is in use
+
 	socket  int32
 	resting bool // the watcher waits for rearm
 	rearm   note
@@ -211,8 +213,17 @@ func accStopWorld() { accWorld = stopTheWorldGC(stwAllGoroutinesStack) }
 //go:linkname accStartWorld
 func accStartWorld() { startTheWorldGC(accWorld) }
 
+const accSigTerm = 15
+
 // accInterruptSignal is one that neither Go nor the C libraries use.
 const accInterruptSignal = 61
+
+// accIgnores reports whether a signal is not for the program.
+//
+//go:nosplit
+func accIgnores(sig uint32) bool {
+	return accHosted && (sig == accSigTerm && atomic.Load64(accMeter.IgnoreTerm) != 0 || sig == accInterruptSignal && accHost.interrupted)
+}
 
 // accInterrupt makes the system call of gp fail with EINTR.
 //
@@ -222,6 +233,7 @@ func accInterrupt(p unsafe.Pointer) {
 	if mp == nil {
 		return
 	}
+	accHost.interrupted = true
 	var action sigactiont
 	setsig(accInterruptSignal, abi.FuncPCABIInternal(sighandler))
 	sigaction(accInterruptSignal, nil, &action)

@@ -24,12 +24,15 @@ var _ [unsafe.Sizeof(maps.Iter{})]byte = [unsafe.Sizeof(AccMapIter{})]byte{}
 func AccMapStart(m any) (it AccMapIter) {
 	it.m = efaceOf(&m).data // so that escape analysis sees the iterator hold the map
 	table := (*maps.Map)(noescape(it.m))
-	it.m = unsafe.Pointer(uintptr(it.m) & 0)
+	it.m = nil
 	mapIterStart((*abi.MapType)(noescape(unsafe.Pointer(efaceOf(&m)._type))), table, (*maps.Iter)(noescape(unsafe.Pointer(&it))))
 	return it
 }
 
-// AccMapNext moves on to the next entry. Key is nil after the last.
+// AccMapMore reports whether the iterator stands at an entry.
+func AccMapMore(it *AccMapIter) bool { return it.Key != nil }
+
+// AccMapNext moves on to the next entry.
 func AccMapNext(it *AccMapIter) { mapIterNext((*maps.Iter)(noescape(unsafe.Pointer(it)))) }
 
 // AccDecodeRune decodes the rune at s[i], which is not ASCII, and returns the index after it.
@@ -40,7 +43,36 @@ func AccDecodeRune(s string, i int) (rune, int) { return decoderune(s, i) }
 //go:noinline
 func AccBlock() { block() }
 
-// AccLen and AccStringLen stand in for len where a program has redeclared it.
+// These stand in for predeclared names that a program has redeclared.
+
+type (
+	Acc_any        = any
+	Acc_bool       = bool
+	Acc_byte       = byte
+	Acc_comparable = comparable
+	Acc_complex64  = complex64
+	Acc_complex128 = complex128
+	Acc_error      = error
+	Acc_float32    = float32
+	Acc_float64    = float64
+	Acc_int        = int
+	Acc_int8       = int8
+	Acc_int16      = int16
+	Acc_int32      = int32
+	Acc_int64      = int64
+	Acc_rune       = rune
+	Acc_string     = string
+	Acc_uint       = uint
+	Acc_uint8      = uint8
+	Acc_uint16     = uint16
+	Acc_uint32     = uint32
+	Acc_uint64     = uint64
+	Acc_uintptr    = uintptr
+)
+
+const Acc_true, Acc_false = true, false
+
+func AccNew[T any]() *T             { return new(T) }
 func AccLen[S ~[]E, E any](s S) int { return len(s) }
 func AccStringLen(s string) int     { return len(s) }
 

@@ -1,0 +1,218 @@
+package rewrite
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/importer"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"go/version"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+
+	"github.com/acc/acc/rewrite/analysis"
+	"github.com/acc/acc/rewrite/gotool"
+	"github.com/acc/acc/rewrite/passes"
+	"github.com/acc/acc/rtlib"
+	"github.com/acc/acc/rtlib/goruntime/patch"
+)
+
+// A compilation is one run of the compiler.
+type compilation struct {
+	*session
+	command *gotool.Command
+	path    string
+	imports *gotool.ImportConfig
+	files   []patch.File
+	changed []bool
+}
+
+// errOwnFault marks a package that Go accepts and acc cannot build.
+var errOwnFault = errors.New("this is a fault in acc; please report it with the output of accbuild show")
+
+func (s *session) compile(original *gotool.Command) error {
+	// The process is short-lived, and nearly all that it allocates stays live.
+	debug.SetGCPercent(400)
+	c := &compilation{session: s, command: original.Clone(), path: original.Value("p")}
+	var output bytes.Buffer
+	err := c.prepare()
+	if err == nil {
+		err = c.run(c.command.Tool, c.command.Arguments(), &output, &output)
+	}
+	if err == nil {
+		_, err = os.Stdout.Write(output.Bytes())
+		return errors.Join(err, gotool.TrimTypeNames(c.command.Value("o"), passes.TypeSuffix))
+	}
+	// If the package is at fault, the compiler says it best.
+	if plain := s.run(original.Tool, original.Arguments(), os.Stdout, os.Stderr); plain != nil {
+		return plain
+	}
+	if output.Len() > 0 {
+		return fmt.Errorf("%s does not compile once rewritten:\n%s%w", c.path, &output, errOwnFault)
+	}
+	return fmt.Errorf("%s: %v", c.path, err) //nolint:errorlint // it must not pass for the tool's own report
+}
+
+// prepare changes the command to compile the rewritten package.
+func (c *compilation) prepare() (err error) {
+	standard := c.command.Has("std")
+	if standard && c.command.Has("coveragecfg") && patch.InRuntime(c.path) {
+		return errors.New("-coverpkg names Go's runtime, which accbuild cannot build with coverage; name your own packages")
+	}
+	if c.imports, err = gotool.ReadImportConfig(c.command.Value("importcfg")); err != nil {
+		return err
+	}
+	if err := c.readFiles(standard); err != nil {
+		return err
+	}
+	if !standard || !patch.InRuntime(c.path) {
+		c.imports.Supply(c.Archives, "runtime", agentPath)
+		if err := c.rewrite(standard); err != nil {
+			return err
+		}
+	}
+	if language := c.command.Value("lang"); language != "" && version.Compare(language, "go1.21") < 0 {
+		// Generated code needs generics. A later version would change what loop variables mean.
+		c.command.Set("lang", "go1.21")
+	}
+	if isLinked(c.path) {
+		c.command.Remove("race")
+	}
+	return c.writeFiles()
+}
+
+func (c *compilation) readFiles(standard bool) error {
+	var originals [][]byte
+	for _, name := range c.command.Files {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		c.files, originals = append(c.files, patch.File{Name: absolute("", name), Text: text}), append(originals, text)
+	}
+	var added []patch.File
+	if standard {
+		shared, err := rtlib.Linked.ReadFile("goruntime/shared.go")
+		if err != nil {
+			return err
+		}
+		build := patch.Build{GOARCH: targetArch(), Memory: c.Features.Memory, Move: c.Features.Move, Shared: shared}
+		if added, err = patch.Apply(c.path, c.files, build); err != nil {
+			return err
+		}
+	}
+	for _, file := range added {
+		c.files = append(c.files, patch.File{Name: filepath.Join(filepath.Dir(c.files[0].Name), file.Name), Text: file.Text})
+	}
+	c.changed = make([]bool, len(c.files))
+	for i := range c.files {
+		if i >= len(originals) || !bytes.Equal(originals[i], c.files[i].Text) {
+			c.changed[i] = true
+		}
+	}
+	return nil
+}
+
+func targetArch() string { return cmp.Or(os.Getenv("GOARCH"), runtime.GOARCH) }
+
+func (c *compilation) rewrite(standard bool) (err error) {
+	pkg, sources, err := c.check(standard)
+	if err != nil {
+		return err
+	}
+	options := c.options(c.path)
+	if c.path == "main" {
+		options.Imports = []string{agentPath}
+	}
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("%v\n%s%w", p, debug.Stack(), errOwnFault)
+		}
+	}()
+	result := passes.Rewrite(pkg, sources, options)
+	for i, text := range result.Files {
+		if text != nil {
+			c.files[i].Text, c.changed[i] = text, true
+		}
+	}
+	c.files = append(c.files, patch.File{Name: "acc_generated.go", Text: result.Added})
+	c.changed = append(c.changed, true)
+	return nil
+}
+
+func (s *session) options(path string) passes.Options {
+	if isLinked(path) {
+		return passes.Options{Linked: true}
+	}
+	return passes.Options{Charge: s.Features.charges(), Move: s.Features.Move}
+}
+
+func parseFile(fset *token.FileSet, path string, text []byte) (*ast.File, error) {
+	// With a folder in its name, the parser would join that to the names in line directives, which the compiler does not.
+	return parser.ParseFile(fset, filepath.Base(path), text, parser.ParseComments|parser.SkipObjectResolution)
+}
+
+// check type-checks the package against the compiled packages that the go command has given.
+func (c *compilation) check(standard bool) (*analysis.Package, []passes.Source, error) {
+	pkg := &analysis.Package{Fset: token.NewFileSet(), Standard: standard, Sizes: types.SizesFor("gc", targetArch()), Info: &types.Info{
+		Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
+		Implicits: map[ast.Node]types.Object{}, Selections: map[*ast.SelectorExpr]*types.Selection{},
+		Scopes: map[ast.Node]*types.Scope{}, FileVersions: map[*ast.File]string{},
+	}}
+	var sources []passes.Source
+	for _, file := range c.files {
+		syntax, err := parseFile(pkg.Fset, file.Name, file.Text)
+		if err != nil {
+			return nil, nil, err
+		}
+		pkg.Files, sources = append(pkg.Files, syntax), append(sources, passes.Source{Syntax: syntax, Path: file.Name, Text: file.Text})
+	}
+	var err error
+	if pkg.Assembly, err = gotool.AssemblyFunctions(c.command.Value("symabis")); err != nil {
+		return nil, nil, err
+	}
+	compiled := importer.ForCompiler(pkg.Fset, "gc", c.imports.Open)
+	config := types.Config{GoVersion: c.command.Value("lang"), Sizes: pkg.Sizes, Importer: importFunc(func(path string) (*types.Package, error) {
+		return compiled.Import(c.imports.Resolve(path))
+	})}
+	pkg.Types, err = config.Check(c.path, pkg.Fset, pkg.Files, pkg.Info)
+	return pkg, sources, err
+}
+
+type importFunc func(path string) (*types.Package, error)
+
+func (f importFunc) Import(path string) (*types.Package, error) { return f(path) }
+
+// writeFiles writes the changed files, each under its old base name, by which the compiler knows cgo's.
+func (c *compilation) writeFiles() error {
+	dir, err := workDir(c.command)
+	if err != nil {
+		return err
+	}
+	c.command.Files = append(c.command.Files, make([]string, len(c.files)-len(c.command.Files))...)
+	taken := map[string]bool{}
+	for i, file := range c.files {
+		if !c.changed[i] {
+			continue
+		}
+		base := filepath.Base(file.Name)
+		if taken[base] {
+			base = strconv.Itoa(i) + base
+		}
+		taken[base], c.command.Files[i] = true, filepath.Join(dir, base)
+		text := append([]byte("//line "+file.Name+":1:1\n"), bytes.TrimPrefix(file.Text, []byte("\ufeff"))...)
+		if err := os.WriteFile(c.command.Files[i], text, 0o666); err != nil {
+			return err
+		}
+	}
+	c.command.Set("trimpath", dir+"=>;"+c.command.Value("trimpath"))
+	c.command.Set("importcfg", filepath.Join(dir, "importcfg"))
+	return c.imports.Write(c.command.Value("importcfg"))
+}

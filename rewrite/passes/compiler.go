@@ -1,0 +1,115 @@
+package passes
+
+// What the standard compiler evaluates in order, in cmd/compile/internal/walk/order.go.
+
+import (
+	"go/types"
+
+	"github.com/dave/dst"
+
+	"github.com/acc/acc/rewrite/analysis"
+)
+
+// isOrdered reports whether the compiler does e in its turn among the calls of its statement.
+func (l *lowerer) isOrdered(e dst.Expr) bool {
+	switch e := e.(type) {
+	case *dst.CallExpr:
+		callee := l.value(e.Fun)
+		if callee.IsType() {
+			return analysis.IsSlice(callee.Type) && analysis.IsString(l.typeOf(e.Args[0]))
+		}
+		return !callee.IsBuiltin() || l.builtinName(e) != "" // those of package unsafe are not
+	case *dst.SliceExpr:
+		return true
+	case *dst.TypeAssertExpr:
+		return e.Type != nil && !isPointerShaped(l.typeOf(e))
+	case *dst.IndexExpr:
+		// In m[string(b)] the key is not copied, so it must be used at once.
+		conversion, ok := unparen(e.Index).(*dst.CallExpr)
+		_, isMap := analysis.Core(l.typeOf(e.X)).(*types.Map)
+		return isMap && ok && l.value(conversion.Fun).IsType() && analysis.IsString(l.typeOf(conversion)) && analysis.IsSlice(l.typeOf(conversion.Args[0]))
+	}
+	return false
+}
+
+func isPointerShaped(t types.Type) bool {
+	switch t := soleComponent(t).(type) {
+	case *types.Pointer, *types.Map, *types.Chan, *types.Signature:
+		return true
+	case *types.Basic:
+		return t.Kind() == types.UnsafePointer
+	}
+	return false
+}
+
+// soleComponent looks through structs of one field and arrays of one element.
+func soleComponent(t types.Type) types.Type {
+	switch u := t.Underlying().(type) {
+	case *types.Struct:
+		if u.NumFields() == 1 {
+			return soleComponent(u.Field(0).Type())
+		}
+	case *types.Array:
+		if u.Len() == 1 {
+			return soleComponent(u.Elem())
+		}
+	}
+	return t.Underlying()
+}
+
+// isCopiedForInterface reports whether the compiler takes e's address, in its
+// turn, to convert it to the target. It passes only words, strings and slices by value.
+func (l *lowerer) isCopiedForInterface(e dst.Expr, target types.Type) bool {
+	t := l.typeOf(e)
+	if value := l.value(e); target == nil || t == nil || value.Value != nil || value.IsNil() {
+		return false
+	}
+	if _, isParameter := types.Unalias(target).(*types.TypeParam); isParameter || !types.IsInterface(target) || types.IsInterface(t) || !analysis.HasFixedSize(t) {
+		return false
+	}
+	t = types.Default(t)
+	if sole := soleComponent(t); analysis.IsString(sole) || analysis.IsSlice(sole) {
+		return false
+	}
+	size := l.SizeOf(t)
+	return isPointerShaped(t) || size != l.Sizes.Alignof(t) || size == 1
+}
+
+// stabilize evaluates as much of e as the compiler does to take its address:
+// all of it, unless it lies in memory other than a local variable's own.
+func (l *lowerer) stabilize(e dst.Expr) dst.Expr {
+	if v := l.about(unparen(e)).variable; v != nil {
+		return l.settle(unparen(e), nil)
+	}
+	if !l.value(e).Addressable() {
+		return l.temporary(e, nil)
+	}
+	l.stabilizePath(e)
+	return e
+}
+
+func (l *lowerer) stabilizePath(e dst.Expr) {
+	unlessNamed := func(e dst.Expr) dst.Expr {
+		if _, named := unparen(e).(*dst.Ident); named {
+			return e
+		}
+		return l.copyOf(e, nil)
+	}
+	switch e := unparen(e).(type) {
+	case *dst.StarExpr:
+		e.X = unlessNamed(e.X)
+	case *dst.SelectorExpr:
+		if _, indirect := analysis.Core(l.typeOf(e.X)).(*types.Pointer); indirect {
+			e.X = unlessNamed(e.X)
+		} else {
+			l.stabilizePath(e.X)
+		}
+	case *dst.IndexExpr:
+		if analysis.MayBeArray(l.typeOf(e.X)) {
+			l.stabilizePath(e.X)
+		} else {
+			e.X = unlessNamed(e.X)
+		}
+		e.Index = unlessNamed(e.Index)
+	}
+}
