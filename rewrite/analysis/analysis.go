@@ -151,12 +151,17 @@ func (p *Plan) declare(d *ast.FuncDecl, link string, generated bool) *Function {
 		link = ""
 	}
 	switch pragma := lowLevelPragma(d); {
-	case generated || p.Standard && patch.Intrinsic(path, name):
-		f.Verbatim, f.Cost, f.Prepaid, f.state = true, 0, costCall, finished
+	case generated:
+		f.Verbatim, f.state, f.Fact = true, finished, Fact{Prepaid: costCall, Worst: foreignRun}
+	case p.Standard && patch.Intrinsic(path, name):
+		f.Verbatim, f.state, f.Prepaid = true, finished, costOperation
 	case d.Body == nil:
 		f.state, f.Prepaid = finished, costCall
 		inRuntime := link == "" || strings.HasPrefix(link, "runtime.")
 		f.Stops = !p.Assembly[name] && (!p.Standard || !inRuntime || patch.Blocks(path, name))
+		if p.Assembly[name] && !p.Standard {
+			f.Worst = foreignRun
+		}
 	case p.Standard && patch.Adapts(path, name):
 		f.Verbatim, f.Adapted = true, true
 	case pragma != "" && (p.Standard || pragma != "norace"):
@@ -217,6 +222,8 @@ const (
 	smallLimit = 64
 	// longestRun is about the most that is spent between two polls.
 	longestRun = 1 << 16
+	// foreignRun stands for the unknown time of C or assembly, so that a loop that calls either polls on every trip.
+	foreignRun = 2 * freeLimit
 )
 
 func (p *Plan) analyze(f *Function) {
@@ -240,7 +247,7 @@ func (p *Plan) analyze(f *Function) {
 	default:
 		f.Cost = c.entry + costCall
 	}
-	if !f.Small && !f.Polls {
-		f.Worst = c.worst
+	if !f.Polls {
+		f.Worst = max(c.worst-f.Prepaid, 0)
 	}
 }

@@ -16,6 +16,7 @@ type savePoint struct {
 	stop    analysis.Stop // 0 for a poll
 	results []*variable   // that the operation sets; nil for one that is dropped
 	// For a call: the types of its results, and its place.
+	isCall  bool
 	returns *types.Tuple
 	at      token.Pos
 

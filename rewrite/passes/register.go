@@ -22,21 +22,25 @@ func (r *rewriter) register() []byte {
 		fmt.Fprintf(text, "\nconst %s = %q\n\n", analysis.FactsName(r.Types), r.ExportFacts(reachable))
 		text.WriteString(r.added.namer(nil).Aliases(reachable))
 	}
+	var imported []string
+	for _, p := range r.Types.Imports() {
+		imported = append(imported, p.Path())
+	}
+	// All is in code, since static data is not always set up before the runtime needs this.
 	acc := r.prefix
-	fmt.Fprintf(text, "\nvar %sPackage = %s.AccPackage{\nPath: %q,\nLinked: 0 %s 0,\nImports: []%s.Acc_string{",
-		acc, acc, r.Types.Path(), map[bool]string{true: "==", false: "!="}[r.Linked], acc)
-	for _, imported := range r.Types.Imports() {
-		fmt.Fprintf(text, "%q, ", imported.Path())
+	fmt.Fprintf(text, "\nfunc init() {\n%s.AccRegister(%[1]s.AccPackage{\nPath: %q,\nImports: %q,\n", acc, r.Types.Path(), strings.Join(imported, " "))
+	if r.Linked {
+		text.WriteString("Linked: true,\n")
 	}
-	fmt.Fprintf(text, "},\nGlobals: []%s.AccGlobal{\n", acc)
+	fmt.Fprintf(text, "Globals: func(%sAdd %[1]s.AccAddGlobal) {\n", acc)
 	for _, name := range r.globals() {
-		kept := ""
+		role := "Saved"
 		if r.Standard && patch.Kept(r.Types.Path(), name) {
-			kept = ", Kept: true"
+			role = "Kept"
 		}
-		fmt.Fprintf(text, "{Name: %q, Pointer: &%s%s},\n", name, name, kept)
+		fmt.Fprintf(text, "%sAdd(%q, &%s, %[1]s.Acc%[4]s)\n", acc, name, name, role)
 	}
-	fmt.Fprintf(text, "},\n}\n\nfunc init() { %s.AccRegister(&%sPackage) }\n", acc, acc)
+	text.WriteString("},\n})\n}\n")
 
 	imports := r.added.importsFor(text.String())
 	for _, path := range r.Imports {

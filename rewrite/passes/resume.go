@@ -110,11 +110,11 @@ func (r *resumer) dispatch() dst.Stmt {
 	}
 	for _, p := range r.points {
 		clause := clauseFor(p.number)
-		if p.returns != nil && p.retried() {
+		if p.isCall && p.retried() {
 			clause.Body = one(when(call(r.runtime("Innermost")), jump(r.pointLabel("Retry", p))))
 		}
 		switch {
-		case p.returns != nil:
+		case p.isCall:
 			clause.Body = append(clause.Body, r.resumeCallee(p), jump(r.pointLabel("After", p)))
 		case p.retried():
 			clause.Body = one(jump(r.pointLabel("Retry", p)))

@@ -108,7 +108,7 @@ func (l *lowerer) send(s *dst.SendStmt) {
 func (l *lowerer) operation(s dst.Stmt, e dst.Expr, results []*variable) {
 	p := &savePoint{stop: analysis.Retried, results: results}
 	if call, ok := e.(*dst.CallExpr); ok {
-		p.stop, p.returns, p.at = l.about(call).stop, l.resultsOf(call), l.anchorOf(call)
+		p.isCall, p.stop, p.returns, p.at = true, l.about(call).stop, l.resultsOf(call), l.anchorOf(call)
 	}
 	l.annotate(s).savePoint = p
 	l.emit(s, l.placeholder(p))

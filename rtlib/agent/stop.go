@@ -25,6 +25,7 @@ type survey struct {
 	initializing bool
 	obstacle     string // why the program cannot be saved as it stands, if it cannot
 	stuck        bool   // the obstacle may need other goroutines to run
+	holds        bool   // and some are held that could run
 	release      map[unsafe.Pointer]bool
 }
 
@@ -53,7 +54,7 @@ func (a *agent) stop(patience int64, urgent bool) error {
 		case now >= deadline+stuckAfter:
 			rt.Release(nil)
 			return errors.New(s.obstacle)
-		case s.stuck && now-round > stuckAfter:
+		case s.stuck && s.holds && now-round > stuckAfter:
 			rt.Release(nil)
 			sleep(rest)
 			rest = min(2*rest, longestRest)
@@ -78,7 +79,9 @@ func (a *agent) survey(last bool) (s survey) {
 	all := rt.Goroutines(nil)
 	running := ""
 	for i := range all {
-		switch g := &all[i]; {
+		g := &all[i]
+		s.holds = s.holds || g.State == rt.AccHeld
+		switch {
 		case g.Initializing:
 			return survey{initializing: true, obstacle: "the program is still initialising its packages"}
 		case g.State == rt.AccRunning && g.PinnedAt != 0:
@@ -90,10 +93,14 @@ func (a *agent) survey(last bool) (s survey) {
 	if s.obstacle = running; running != "" {
 		return s
 	}
+	held := 0
 	s.goroutines = make([]goroutine, len(all))
 	for i := range all {
 		g := &s.goroutines[i]
 		g.Goroutine = &all[i]
+		if g.State == rt.AccHeld {
+			held++
+		}
 		obstacle := a.walker.walk(g)
 		switch {
 		case obstacle == "":
@@ -103,11 +110,13 @@ func (a *agent) survey(last bool) (s survey) {
 				s.release = map[unsafe.Pointer]bool{}
 			}
 			s.release[g.G] = true
+			held--
 		case g.retriesEINTR:
 			rt.Interrupt(g.G)
 		}
 		s.obstacle, s.stuck = obstacle, true
 	}
+	s.holds = held > 0
 	if s.obstacle == "" && !rt.CollectorIdle() {
 		s.obstacle, s.stuck = "finalizers or cleanups are still waiting to run", true
 	}

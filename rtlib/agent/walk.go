@@ -92,14 +92,14 @@ func (w *walker) walk(g *goroutine) (obstacle string) {
 	frames, blockedIn := w.frames, ""
 	for len(frames) > 0 && w.describe(&frames[0]).InRuntime {
 		blockedIn = w.describe(&frames[0]).Function
-		if frames = frames[1:]; rt.BlockingCalls[blockedIn] && len(frames) > 0 && !w.describe(&frames[0]).InRuntime {
+		if frames = frames[1:]; rt.Blocks(blockedIn) && len(frames) > 0 && !w.describe(&frames[0]).InRuntime {
 			break
 		}
 	}
 	switch {
 	case g.State == rt.AccInSyscall && blockedIn != rt.SignalCall:
 		return w.whereCalling(g)
-	case !rt.BlockingCalls[blockedIn] || len(frames) == 0:
+	case !rt.Blocks(blockedIn) || len(frames) == 0:
 		return pinnedBy(g.Goroutine, blockedIn)
 	case blockedIn == rt.SleepCall:
 		g.calls = append(g.calls, call{kind: sleeping, frame: w.frames[len(w.frames)-len(frames)-1]})

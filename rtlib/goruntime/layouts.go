@@ -63,26 +63,43 @@ const (
 	PollFD         = "internal/poll.FD"
 )
 
-// ProcessFields lists the fields that mean something only to the process
-// that set them. They are restored as zero: goroutines queue up again by
-// themselves, and timers are started anew.
-var ProcessFields = map[string][]string{
-	"runtime.hchan":   {"recvq", "sendq", "lock"},
-	"runtime.coro":    {"gp", "mp"},
-	Timer:             {"mu", "astate", "state", "blocked", "ts", "sendLock", "isSending"},
-	PollFD:            {"pd"},
-	"sync.notifyList": {"lock", "head", "tail"},
-	"sync.Cond":       {"checker"},
+// The tables below are not maps, because a restore changes the process's hash
+// keys, after which no map made before can be used.
+
+// ProcessFields lists the fields of a type that mean something only to the
+// process that set them. They are restored as zero: goroutines queue up again
+// by themselves, and timers are started anew.
+func ProcessFields(typeName string) []string {
+	switch typeName {
+	case "runtime.hchan":
+		return []string{"recvq", "sendq", "lock"}
+	case "runtime.coro":
+		return []string{"gp", "mp"}
+	case Timer:
+		return []string{"mu", "astate", "state", "blocked", "ts", "sendLock", "isSending"}
+	case PollFD:
+		return []string{"pd"}
+	case "sync.notifyList":
+		return []string{"lock", "head", "tail"}
+	case "sync.Cond":
+		return []string{"checker"}
+	}
+	return nil
 }
 
-// Unsaveable describes the runtime's objects that a program may reach but that cannot be saved.
-var Unsaveable = map[string]string{
-	"runtime.g":                   "a goroutine's descriptor",
-	"runtime.m":                   "a thread",
-	"runtime.sudog":               "the runtime's record of a wait",
-	"runtime.synctestBubble":      "a synctest bubble",
-	"runtime.pinner":              "a runtime.Pinner",
-	"internal/runtime/maps.table": "the inside of a map",
+// Unsaveable describes an object of the runtime that a program may reach but that cannot be saved.
+func Unsaveable(typeName string) string {
+	switch typeName {
+	case "runtime.g", "runtime.m", "runtime.sudog":
+		return "the scheduler's own state"
+	case "runtime.synctestBubble":
+		return "a synctest bubble"
+	case "runtime.pinner":
+		return "a runtime.Pinner"
+	case "internal/runtime/maps.table":
+		return "the inside of a map"
+	}
+	return ""
 }
 
 // A map's header is MapSize bytes, with one pointer.
@@ -103,17 +120,21 @@ const (
 	AllPools  = "sync.allPools"  // a []*sync.Pool, which each collection thins
 )
 
-// BlockingCalls are the runtime's functions in which a goroutine can wait
-// through a save. Rewritten code calls them only from save points.
-var BlockingCalls = map[string]bool{
-	"runtime.AccRefill": true, "runtime.AccBlock": true, "runtime.block": true,
-	"runtime.chanrecv1": true, "runtime.chanrecv2": true, "runtime.chansend1": true, "runtime.selectgo": true,
-	"runtime.coroswitch": true, SleepCall: true, SignalCall: true,
-	"reflect.chanrecv": true, "reflect.chansend0": true, "reflect.rselect": true,
-	"internal/poll.runtime_Semacquire": true, "internal/poll.runtime_pollWait": true,
-	"internal/sync.runtime_SemacquireMutex": true, "sync.runtime_notifyListWait": true,
-	"sync.runtime_Semacquire": true, "sync.runtime_SemacquireWaitGroup": true,
-	"sync.runtime_SemacquireRWMutex": true, "sync.runtime_SemacquireRWMutexR": true,
+// Blocks reports whether a goroutine can wait through a save in a function of
+// the runtime. Rewritten code calls those only from save points.
+func Blocks(function string) bool {
+	switch function {
+	case "runtime.AccRefill", "runtime.AccBlock",
+		"runtime.chanrecv1", "runtime.chanrecv2", "runtime.chansend1", "runtime.selectgo", "runtime.block",
+		"runtime.coroswitch", SleepCall, SignalCall,
+		"reflect.chanrecv", "reflect.chansend0", "reflect.rselect",
+		"internal/poll.runtime_Semacquire", "internal/poll.runtime_pollWait",
+		"internal/sync.runtime_SemacquireMutex", "sync.runtime_notifyListWait",
+		"sync.runtime_Semacquire", "sync.runtime_SemacquireWaitGroup",
+		"sync.runtime_SemacquireRWMutex", "sync.runtime_SemacquireRWMutexR":
+		return true
+	}
+	return false
 }
 
 // Functions that the agent looks for on a stack.

@@ -9,24 +9,23 @@ import "unsafe"
 // agree on usage. See control.Meter.
 type accCounters struct {
 	Units, AllocBytes, PeakLive, MemWanted, PauseAt, IgnoreTerm *uint64
-	MemLimit                                        uint64
+	MemLimit                                                    uint64
 }
 
 // An AccPackage is what the rewriter records about each package.
 type AccPackage struct {
 	Path    string
-	Imports []string // as in the original source
-	Globals []AccGlobal
+	Imports string // as in the original source, with spaces between
+	Globals func(AccAddGlobal)
 	// Linked marks acc's own packages, which every process initialises first.
 	Linked bool
 }
 
-// An AccGlobal is a package-level variable.
-type AccGlobal struct {
-	Name    string
-	Pointer any
-	Kept    bool // it belongs to the process, so a restore leaves it alone
-}
+// An AccAddGlobal takes the name and address of a package-level variable.
+type AccAddGlobal = func(name string, pointer any, kept bool)
+
+// A variable is kept if it belongs to the process, so that a restore leaves it alone.
+const AccKept, AccSaved = true, false
 
 // An AccFrame is the first field of every frame type.
 type AccFrame struct {
@@ -186,12 +185,13 @@ type accProcess struct {
 
 // accLayout is where the parts of the executable lie in memory.
 type accLayout struct {
-	Start, End       uintptr
-	Text, EndText    uintptr
-	Types, EndTypes  uintptr
-	Writable         [4][2]uintptr
-	Zero, ModuleData uintptr
-	Plugins          bool
+	Start, End              uintptr
+	Text, EndText           uintptr
+	Types, EndTypes         uintptr
+	Writable                [4][2]uintptr
+	Zero, ModuleData        uintptr
+	Arguments, EndArguments uintptr // the text of os.Args, which the kernel put on the first stack
+	Plugins                 bool
 }
 
 // accMapping is memory that the program has mapped for itself.

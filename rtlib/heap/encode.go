@@ -21,6 +21,7 @@ type Encoder struct {
 	// incomplete is set by a reference to an object whose contents come later.
 	incomplete bool
 
+	root  unsafe.Pointer // stored so that the compiler puts roots in the heap
 	trace *trace
 }
 
@@ -44,8 +45,9 @@ func (e *Encoder) Globals() {
 	e.Uint(controlNil)
 }
 
-// Root writes what pointer, a pointer into the heap, reaches.
+// Root writes what pointer reaches.
 func (e *Encoder) Root(pointer unsafe.Pointer) {
+	e.root = pointer
 	e.trace.root("", 0, nil)
 	e.ref(uintptr(pointer), nil, 0)
 	e.drain()
@@ -306,6 +308,10 @@ func (e *Encoder) later(t task) {
 const firstAddress = 4096
 
 func (e *Encoder) foreignRef(address uintptr) {
+	if s := &e.statics; address >= s.Arguments && address <= s.EndArguments {
+		e.allocationRef(address, &rt.Object{Base: s.Arguments, Size: s.EndArguments + 1 - s.Arguments, Mark: &s.argumentsMark}, nil, nil)
+		return
+	}
 	if e.isItab(address) {
 		e.itabRef(address)
 		return

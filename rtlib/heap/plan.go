@@ -77,7 +77,7 @@ func (ps *plans) of(t reflect.Type) *plan {
 		p = &plan{typ: t, size: t.Size(), pointers: rt.Header(t).PointerBytes != 0}
 		if t.Kind() == reflect.Struct {
 			name := fullName(t)
-			p.refusal, p.isMap, p.descriptor = rt.Unsaveable[name], name == rt.MapHeader, startsWithDescriptor(t)
+			p.refusal, p.isMap, p.descriptor = rt.Unsaveable(name), name == rt.MapHeader, startsWithDescriptor(t)
 		}
 		p.untyped = t.Kind() == reflect.Invalid || t.Kind() == reflect.Struct && t.NumField() > 0 && t.Field(0).Tag == guessedTag
 		if ps.all == nil {
@@ -160,7 +160,7 @@ func (ps *plans) compileStruct(p *plan, t reflect.Type, offset uintptr) {
 	}
 	for i := range t.NumField() {
 		switch field := t.Field(i); {
-		case slices.Contains(rt.ProcessFields[name], field.Name):
+		case slices.Contains(rt.ProcessFields(name), field.Name):
 		case i == 0 && isCodeField(t, field):
 			p.steps = append(p.steps, step{op: opCode, offset: offset})
 		default:

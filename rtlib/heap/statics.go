@@ -17,8 +17,9 @@ type statics struct {
 	globals []*global // by address
 	byName  map[string]*global
 
-	fragments map[fragmentKey]uintptr // how many elements have been written
-	unknown   []uintptr               // pointers to unnamed data that did not say what it is
+	argumentsMark uint32
+	fragments     map[fragmentKey]uintptr // how many elements have been written
+	unknown       []uintptr               // pointers to unnamed data that did not say what it is
 }
 
 type global struct {
@@ -36,12 +37,12 @@ type fragmentKey struct {
 func loadStatics() statics {
 	s := statics{Layout: rt.Executable(), fragments: map[fragmentKey]uintptr{}}
 	for _, p := range rt.Packages() {
-		for _, g := range p.Globals {
-			address, t := uintptr(rt.Words(&g.Pointer).Data), reflect.TypeOf(g.Pointer).Elem()
+		p.Globals(func(name string, pointer any, kept bool) {
+			address, t := uintptr(rt.Words(&pointer).Data), reflect.TypeOf(pointer).Elem()
 			if t.Size() > 0 && s.writable(address) {
-				s.globals = append(s.globals, &global{p.Path + "." + g.Name, address, t, g.Kept})
+				s.globals = append(s.globals, &global{p.Path + "." + name, address, t, kept})
 			}
-		}
+		})
 	}
 	slices.SortStableFunc(s.globals, func(a, b *global) int { return cmp.Compare(a.address, b.address) })
 	// With go:linkname, one variable has several names.

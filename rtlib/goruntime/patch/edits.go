@@ -31,6 +31,7 @@ var edits = []edit{
 	// Accounts.
 	{"runtime", "g", "sched gobuf", "$; acc accAccount", always},
 	{"runtime", "gdestroy", "gp.labels = nil", "$; accGoroutineEnds(gp)", always},
+	{"runtime", "gopark", "mp.waitlock = lock", "$; accParking(gp)", always},
 	{"runtime", "mallocgc", "lockRankMayQueueFinalizer()", "$; accChargeBytes(size)", forMemory},
 	{"runtime", "runExitHooks", "exithook.Run(code)", "$; accFinish()", always},
 	{"runtime", "fatalpanic", "var docrash bool", "$; accFinish()", always},

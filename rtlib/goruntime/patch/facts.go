@@ -65,7 +65,7 @@ var adapted = set("Value.call", "callReflect", "callMethod", "accCall", "accCall
 // Kept reports whether a standard package's variable belongs to the process,
 // so that a restore leaves it alone.
 func Kept(path, name string) bool {
-	return path == "reflect" || path == "runtime/cgo" || path == "sync" && (name == "allPools" || name == "oldPools" || name == "allPoolsMu")
+	return path == "reflect" || path == "sync" && (name == "allPools" || name == "oldPools" || name == "allPoolsMu")
 }
 
 // Intrinsic reports whether the compiler may replace calls of a standard

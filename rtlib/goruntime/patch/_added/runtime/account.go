@@ -110,8 +110,11 @@ func AccRefill() {
 	accSettle(a)
 	if canPreemptM(gp.m) {
 		accCheckMemory(0)
-		if (accPastPause() || accHost.stopping.Load()) && !accHold(gp) {
-			return // with no fuel, so that it tries again at its next poll
+		if accPastPause() || accHost.stopping.Load() {
+			accHold(gp)
+		}
+		if accHost.stopping.Load() && !accInitializing {
+			return // it is pinned, and with no fuel will try again at its next poll
 		}
 	}
 	a.slice = min(max(2*a.slice, accFirstSlice), accLastSlice)
@@ -147,6 +150,16 @@ func accSettle(a *accAccount) {
 func accPastPause() bool {
 	pauseAt := atomic.Load64(accMeter.PauseAt)
 	return pauseAt != 0 && atomic.Load64(accMeter.Units) > pauseAt && !accHost.announced.Load()
+}
+
+// accParking is called as the running goroutine blocks. Thousands that wait
+// must not hide much between them, so it reports any but a small sum.
+//
+//go:nosplit
+func accParking(gp *g) {
+	if a := &gp.acc; accHosted && a.granted-a.fuel > 2*accFirstSlice && a.pins == 0 && a.plan == nil {
+		accSettle(a)
+	}
 }
 
 // accGoroutineEnds closes the account of a goroutine, whose g will be used again.

@@ -139,7 +139,9 @@ func accPointerMask(typ *_type) *byte { return getGCMask(typ) }
 //go:linkname accExecutable
 func accExecutable() accLayout {
 	md := &firstmoduledata
+	last := argslice[len(argslice)-1]
 	return accLayout{
+		Arguments: uintptr(unsafe.Pointer(argv_index(argv, 0))), EndArguments: uintptr(unsafe.Pointer(argv_index(argv, argc-1))) + uintptr(len(last)),
 		Start: min(md.text, md.rodata), End: md.end,
 		Text: md.text, EndText: md.etext,
 		Types: md.types, EndTypes: md.etypes,

@@ -143,8 +143,8 @@ func accAwait() (reached bool) {
 }
 
 // accHold parks the running goroutine for as long as the program is stopping.
-// It reports false, at once, if the goroutine is pinned where it stands.
-func accHold(gp *g) bool {
+// It returns at once if the goroutine is known to be pinned where it stands.
+func accHold(gp *g) {
 	lock(&accHost.lock)
 	if accPastPause() {
 		accHost.announced.Store(true)
@@ -153,13 +153,12 @@ func accHold(gp *g) bool {
 		accWakeAgentAndUnlock()
 		lock(&accHost.lock)
 	}
-	if stopping := accHost.stopping.Load(); !stopping || accInitializing || gp.acc.pins > 0 || gp.m.ncgo > 0 {
+	if !accHost.stopping.Load() || accInitializing || gp.acc.pins > 0 || gp.m.ncgo > 0 {
 		unlock(&accHost.lock)
-		return !stopping || accInitializing
+		return
 	}
 	accHost.held.push(gp)
 	goparkunlock(&accHost.lock, accWaitHeld, traceBlockGeneric, 1)
-	return true
 }
 
 // The runtime uses this reason only for a debugger's injected calls.
@@ -182,7 +181,6 @@ func accRelease(want func(unsafe.Pointer) bool) {
 	}
 	for !held.empty() {
 		if gp := held.pop(); want == nil || want(unsafe.Pointer(gp)) {
-			gp.acc.slice = 0
 			ready.push(gp)
 		} else {
 			accHost.held.push(gp)

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"internal/goarch"
+	"internal/stringslite"
 	"unsafe"
 )
 
@@ -31,7 +32,11 @@ var (
 )
 
 // AccRegister records a package.
-func AccRegister(p *AccPackage) { accPackages = append(accPackages, p) }
+func AccRegister(p AccPackage) {
+	kept := new(AccPackage)
+	*kept = p
+	accPackages = append(accPackages, kept)
+}
 
 //go:linkname accAllPackages
 func accAllPackages() []*AccPackage { return accPackages }
@@ -119,7 +124,7 @@ func (nodes accNodes) initWithImports(n *accNode) {
 	if n == nil || n.task.state != 0 {
 		return
 	}
-	for _, path := range n.Imports {
+	for path, rest, _ := stringslite.Cut(n.Imports, " "); path != ""; path, rest, _ = stringslite.Cut(rest, " ") {
 		nodes.initWithImports(nodes.find(path))
 	}
 	n.init()
@@ -149,7 +154,7 @@ func (nodes accNodes) initAsLinkerWould() {
 
 func (nodes accNodes) schedule(n *accNode, ready *accNodes) {
 	n.state = accIdle
-	for _, path := range n.Imports {
+	for path, rest, _ := stringslite.Cut(n.Imports, " "); path != ""; path, rest, _ = stringslite.Cut(rest, " ") {
 		imported := nodes.find(path)
 		if imported == nil {
 			continue
