@@ -133,7 +133,9 @@ func (f goFlag) pattern() string {
 func (f goFlag) perPackage() bool { return f.name == "gcflags" || f.name == "asmflags" }
 
 func (set flagSet) shared() []string {
-	return set.words(func(f goFlag) bool { return slices.Contains(sharedFlags, f.name) && (!f.perPackage() || f.pattern() != "") })
+	return set.words(func(f goFlag) bool {
+		return slices.Contains(sharedFlags, f.name) && (!f.perPackage() || f.pattern() != "")
+	})
 }
 
 func (set flagSet) checkSupported() error {

@@ -17,7 +17,7 @@ import (
 // It passes over the standard library, so "all" means the program and its modules.
 func (v *Invocation) Check(w io.Writer) error {
 	v.Features = AllFeatures
-	all, err := v.load(v.Packages)
+	all, err := v.load(v.Packages, false)
 	if err != nil {
 		return err
 	}
@@ -27,15 +27,12 @@ func (v *Invocation) Check(w io.Writer) error {
 	}
 	var findings []finding
 	for _, l := range all {
-		if l.Standard {
-			continue
-		}
 		hazards := analysis.FindHazards(l.Package)
 		for _, pinned := range passes.Rewrite(l.Package, l.sources, l.options).Pinned {
 			hazards = append(hazards, analysis.Hazard{At: pinned.At, Text: "a stop waits until " + pinned.Name + " returns, since " + pinned.Reason})
 		}
 		for _, hazard := range hazards {
-			findings = append(findings, finding{l.Fset.Position(hazard.At), hazard.Text})
+			findings = append(findings, finding{l.position(hazard.At), hazard.Text})
 		}
 	}
 	slices.SortStableFunc(findings, func(a, b finding) int {

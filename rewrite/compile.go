@@ -5,11 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"go/ast"
-	"go/importer"
-	"go/parser"
-	"go/token"
-	"go/types"
 	"go/version"
 	"os"
 	"path/filepath"
@@ -17,7 +12,6 @@ import (
 	"runtime/debug"
 	"strconv"
 
-	"github.com/acc/acc/rewrite/analysis"
 	"github.com/acc/acc/rewrite/gotool"
 	"github.com/acc/acc/rewrite/passes"
 	"github.com/acc/acc/rtlib"
@@ -123,10 +117,15 @@ func (c *compilation) readFiles(standard bool) error {
 func targetArch() string { return cmp.Or(os.Getenv("GOARCH"), runtime.GOARCH) }
 
 func (c *compilation) rewrite(standard bool) (err error) {
-	pkg, sources, err := c.check(standard)
+	assembly, err := gotool.AssemblyFunctions(c.command.Value("symabis"))
 	if err != nil {
 		return err
 	}
+	pkg, sources, err := typeCheck(c.path, c.command.Value("lang"), targetArch(), c.files, c.imports)
+	if err != nil {
+		return err
+	}
+	pkg.Standard, pkg.Assembly = standard, assembly
 	options := c.options(c.path)
 	if c.path == "main" {
 		options.Imports = []string{agentPath}
@@ -153,42 +152,6 @@ func (s *session) options(path string) passes.Options {
 	}
 	return passes.Options{Charge: s.Features.charges(), Move: s.Features.Move}
 }
-
-func parseFile(fset *token.FileSet, path string, text []byte) (*ast.File, error) {
-	// With a folder in its name, the parser would join that to the names in line directives, which the compiler does not.
-	return parser.ParseFile(fset, filepath.Base(path), text, parser.ParseComments|parser.SkipObjectResolution)
-}
-
-// check type-checks the package against the compiled packages that the go command has given.
-func (c *compilation) check(standard bool) (*analysis.Package, []passes.Source, error) {
-	pkg := &analysis.Package{Fset: token.NewFileSet(), Standard: standard, Sizes: types.SizesFor("gc", targetArch()), Info: &types.Info{
-		Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
-		Implicits: map[ast.Node]types.Object{}, Selections: map[*ast.SelectorExpr]*types.Selection{},
-		Scopes: map[ast.Node]*types.Scope{}, FileVersions: map[*ast.File]string{},
-	}}
-	var sources []passes.Source
-	for _, file := range c.files {
-		syntax, err := parseFile(pkg.Fset, file.Name, file.Text)
-		if err != nil {
-			return nil, nil, err
-		}
-		pkg.Files, sources = append(pkg.Files, syntax), append(sources, passes.Source{Syntax: syntax, Path: file.Name, Text: file.Text})
-	}
-	var err error
-	if pkg.Assembly, err = gotool.AssemblyFunctions(c.command.Value("symabis")); err != nil {
-		return nil, nil, err
-	}
-	compiled := importer.ForCompiler(pkg.Fset, "gc", c.imports.Open)
-	config := types.Config{GoVersion: c.command.Value("lang"), Sizes: pkg.Sizes, Importer: importFunc(func(path string) (*types.Package, error) {
-		return compiled.Import(c.imports.Resolve(path))
-	})}
-	pkg.Types, err = config.Check(c.path, pkg.Fset, pkg.Files, pkg.Info)
-	return pkg, sources, err
-}
-
-type importFunc func(path string) (*types.Package, error)
-
-func (f importFunc) Import(path string) (*types.Package, error) { return f(path) }
 
 // writeFiles writes the changed files, each under its old base name, by which the compiler knows cgo's.
 func (c *compilation) writeFiles() error {

@@ -3,13 +3,16 @@ package rewrite
 import (
 	"errors"
 	"go/ast"
+	"go/token"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
 
 	"github.com/acc/acc/rewrite/analysis"
+	"github.com/acc/acc/rewrite/gotool"
 	"github.com/acc/acc/rewrite/passes"
 	"github.com/acc/acc/rtlib/goruntime/patch"
 )
@@ -22,7 +25,7 @@ type loaded struct {
 }
 
 // load type-checks the packages that the invocation names, against their rewritten imports.
-func (v *Invocation) load(patterns []string) ([]loaded, error) {
+func (v *Invocation) load(patterns []string, withStandard bool) ([]loaded, error) {
 	t, err := v.findToolchain()
 	if err != nil {
 		return nil, err
@@ -33,45 +36,60 @@ func (v *Invocation) load(patterns []string) ([]loaded, error) {
 	}
 	flags := flagSet(v.flags)
 	roots, err := packages.Load(&packages.Config{
-		Mode: packages.NeedName | packages.NeedFiles | packages.NeedCompiledGoFiles | packages.NeedImports | packages.NeedModule |
-			packages.NeedTypes | packages.NeedTypesSizes | packages.NeedSyntax | packages.NeedTypesInfo,
+		Mode: packages.NeedName | packages.NeedFiles | packages.NeedCompiledGoFiles | packages.NeedModule |
+			packages.NeedImports | packages.NeedDeps | packages.NeedExportFile,
 		Dir:        t.dir,
 		BuildFlags: append(flags.words(named(slices.Concat(loadFlags, sharedFlags)...)), s.toolexecFlag()),
 	}, patterns...)
 	if err != nil {
 		return nil, err
 	}
-	var all []loaded
-	for _, p := range roots {
+	for p := range packages.Postorder(roots) {
 		if len(p.Errors) > 0 {
 			return nil, errors.New(strings.TrimPrefix(p.Errors[0].Error(), "-: "))
 		}
-		if patch.InRuntime(p.PkgPath) {
+	}
+	var all []loaded
+	for _, p := range roots {
+		standard := p.Module == nil && strings.HasPrefix(p.Dir, t.env["GOROOT"])
+		if standard && (!withStandard || patch.InRuntime(p.PkgPath)) || len(p.CompiledGoFiles) == 0 {
 			continue
 		}
-		l, err := s.describe(p, t.env["GOROOT"])
+		l, err := describe(p, t.env["GOARCH"])
 		if err != nil {
 			return nil, err
 		}
+		l.options, l.Standard = s.options(p.PkgPath), standard
+		l.options.Readable = true
 		all = append(all, l)
 	}
 	return all, nil
 }
 
-func (s *session) describe(p *packages.Package, goroot string) (loaded, error) {
-	l := loaded{options: s.options(p.PkgPath), Package: &analysis.Package{
-		Fset: p.Fset, Files: p.Syntax, Types: p.Types, Info: p.TypesInfo, Sizes: p.TypesSizes,
-		Standard: p.Module == nil && strings.HasPrefix(p.Dir, goroot), Assembly: map[string]bool{},
-	}}
-	l.options.Readable = true
-	hasAssembly := slices.ContainsFunc(p.OtherFiles, func(name string) bool { return strings.HasSuffix(name, ".s") })
-	for _, syntax := range p.Syntax {
-		path := p.Fset.File(syntax.Pos()).Name()
+func describe(p *packages.Package, goarch string) (l loaded, err error) {
+	imports := gotool.NewImportConfig()
+	for path, imported := range p.Imports {
+		imports.Add(path, imported.PkgPath, imported.ExportFile)
+	}
+	var files []patch.File
+	for _, path := range p.CompiledGoFiles {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			return l, err
 		}
-		l.sources = append(l.sources, passes.Source{Syntax: syntax, Path: path, Text: text})
+		files = append(files, patch.File{Name: path, Text: text})
+	}
+	language := ""
+	if p.Module != nil && p.Module.GoVersion != "" {
+		language = "go" + p.Module.GoVersion
+	}
+	if l.Package, l.sources, err = typeCheck(p.PkgPath, language, goarch, files, imports); err != nil {
+		return l, err
+	}
+	// In a build, the assembler says which functions it defines.
+	l.Assembly = map[string]bool{}
+	hasAssembly := slices.ContainsFunc(p.OtherFiles, func(name string) bool { return strings.HasSuffix(name, ".s") })
+	for _, syntax := range l.Files {
 		links := analysis.Linknames(syntax)
 		for _, decl := range syntax.Decls {
 			if f, ok := decl.(*ast.FuncDecl); ok && f.Body == nil && hasAssembly && links[f.Name.Name] == "" {
@@ -80,4 +98,15 @@ func (s *session) describe(p *packages.Package, goroot string) (loaded, error) {
 		}
 	}
 	return l, nil
+}
+
+// position returns a place in the package with its file's whole path.
+func (l loaded) position(at token.Pos) token.Position {
+	position := l.Fset.Position(at)
+	for _, source := range l.sources {
+		if l.Fset.File(source.Syntax.Pos()) == l.Fset.File(at) && !filepath.IsAbs(position.Filename) {
+			position.Filename = filepath.Join(filepath.Dir(source.Path), position.Filename)
+		}
+	}
+	return position
 }

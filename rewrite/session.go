@@ -49,7 +49,9 @@ const (
 	agentPath  = linkedPath + "/agent"
 )
 
-func digest(parts ...any) string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))[:24] }
+func digest(parts ...any) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))[:24]
+}
 
 // prepare returns the session for a build with a PGO profile, or with none.
 func (t *toolchain) prepare(features Features, profile string) (*session, error) {
@@ -149,7 +151,9 @@ func (s *session) build(t *toolchain, self string, flags []string) error {
 	if err != nil {
 		return err
 	}
-	variant := t.flags.words(func(f goFlag) bool { return f.perPackage() && f.pattern() != "" && !strings.HasPrefix(f.pattern(), ".") })
+	variant := t.flags.words(func(f goFlag) bool {
+		return f.perPackage() && f.pattern() != "" && !strings.HasPrefix(f.pattern(), ".")
+	})
 	for _, p := range runtime {
 		variant = append(variant, p.GoFiles...)
 	}

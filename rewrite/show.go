@@ -16,7 +16,7 @@ func (v *Invocation) Show(w io.Writer) error {
 	if len(v.Packages) == 0 || len(v.Packages) > 2 {
 		return errors.New("usage: accbuild show [flags] PACKAGE [FUNC]")
 	}
-	all, err := v.load(v.Packages[:1])
+	all, err := v.load(v.Packages[:1], true)
 	if err != nil {
 		return err
 	}

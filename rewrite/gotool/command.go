@@ -36,7 +36,9 @@ func ParseCommand(tool string, arguments []string) (*Command, error) {
 }
 
 // Clone returns a copy that can be changed.
-func (c *Command) Clone() *Command { return &Command{c.Tool, slices.Clone(c.Files), slices.Clone(c.flags)} }
+func (c *Command) Clone() *Command {
+	return &Command{c.Tool, slices.Clone(c.Files), slices.Clone(c.flags)}
+}
 
 // Arguments returns the whole command line after the tool.
 func (c *Command) Arguments() []string { return slices.Concat(c.flags, c.Files) }

@@ -21,13 +21,23 @@ type ImportConfig struct {
 
 const markerSize = 16
 
+// NewImportConfig returns one that has no packages.
+func NewImportConfig() *ImportConfig {
+	return &ImportConfig{Archives: map[string]string{}, renamed: map[string]string{}}
+}
+
+// Add says which package an import path means, and where that is.
+func (c *ImportConfig) Add(importPath, pkg, archive string) {
+	c.renamed[importPath], c.Archives[pkg] = pkg, archive
+}
+
 // ReadImportConfig reads an importcfg file.
 func ReadImportConfig(path string) (*ImportConfig, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	c := &ImportConfig{Archives: map[string]string{}, renamed: map[string]string{}}
+	c := NewImportConfig()
 	for line := range strings.Lines(string(text)) {
 		verb, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 		key, value, _ := strings.Cut(rest, "=")

@@ -10,6 +10,41 @@ import (
 	"github.com/acc/acc/rewrite/analysis"
 )
 
+// A treatment is what the compiler does with an operand in its turn, beyond making its calls.
+type treatment uint8
+
+const (
+	postponed treatment = iota // it is read after all the calls
+	copied                     // unless it is a name
+	addressed                  // see stabilize
+)
+
+// keyTreatment follows the runtime's map functions, which take a key by address unless it is a word or a string.
+func (l *lowerer) keyTreatment(t *types.Map) treatment {
+	key, size := soleComponent(t.Key()), l.SizeOf(t.Key())
+	basic, _ := key.(*types.Basic)
+	isWord := (size == 4 || size == 8) && (basic == nil || basic.Info()&(types.IsFloat|types.IsComplex) == 0)
+	if (isWord || analysis.IsString(key)) && !l.large(t.Elem()) {
+		return postponed
+	}
+	return addressed
+}
+
+func isComparedInMemory(t types.Type) bool {
+	switch analysis.Core(t).(type) {
+	case *types.Struct, *types.Array:
+		return true
+	}
+	return false
+}
+
+func (l *lowerer) copyUnlessNamed(e dst.Expr) dst.Expr {
+	if _, named := unparen(e).(*dst.Ident); named {
+		return e
+	}
+	return l.copyOf(e, nil)
+}
+
 // isOrdered reports whether the compiler does e in its turn among the calls of its statement.
 func (l *lowerer) isOrdered(e dst.Expr) bool {
 	switch e := e.(type) {
@@ -82,25 +117,19 @@ func (l *lowerer) stabilize(e dst.Expr) dst.Expr {
 		return l.settle(unparen(e), nil)
 	}
 	if !l.value(e).Addressable() {
-		return l.temporary(e, nil)
+		return l.copyOf(e, nil)
 	}
 	l.stabilizePath(e)
 	return e
 }
 
 func (l *lowerer) stabilizePath(e dst.Expr) {
-	unlessNamed := func(e dst.Expr) dst.Expr {
-		if _, named := unparen(e).(*dst.Ident); named {
-			return e
-		}
-		return l.copyOf(e, nil)
-	}
 	switch e := unparen(e).(type) {
 	case *dst.StarExpr:
-		e.X = unlessNamed(e.X)
+		e.X = l.copyUnlessNamed(e.X)
 	case *dst.SelectorExpr:
 		if _, indirect := analysis.Core(l.typeOf(e.X)).(*types.Pointer); indirect {
-			e.X = unlessNamed(e.X)
+			e.X = l.copyUnlessNamed(e.X)
 		} else {
 			l.stabilizePath(e.X)
 		}
@@ -108,8 +137,8 @@ func (l *lowerer) stabilizePath(e dst.Expr) {
 		if analysis.MayBeArray(l.typeOf(e.X)) {
 			l.stabilizePath(e.X)
 		} else {
-			e.X = unlessNamed(e.X)
+			e.X = l.copyUnlessNamed(e.X)
 		}
-		e.Index = unlessNamed(e.Index)
+		e.Index = l.copyUnlessNamed(e.Index)
 	}
 }

@@ -49,9 +49,10 @@ import (
 
 // An operand is a place in the tree that holds an expression.
 type operand struct {
-	at     *dst.Expr
-	target types.Type  // that the value is assigned to, if it is
-	spread *[]dst.Expr // the list of which it is the only member, if it has several values
+	at        *dst.Expr
+	target    types.Type  // that the value is assigned to, if it is
+	spread    *[]dst.Expr // the list of which it is the only member, if it has several values
+	treatment treatment
 }
 
 // values returns a list of expressions, which are assigned to the targets, as operands.
@@ -81,7 +82,11 @@ func (l *lowerer) order(operands []operand, later bool) {
 			continue
 		}
 		*o.at = l.expr(*o.at, follows)
-		if follows && l.isCopiedForInterface(*o.at, o.target) {
+		switch {
+		case !follows || *o.at == nil:
+		case o.treatment == copied:
+			*o.at = l.copyUnlessNamed(*o.at)
+		case o.treatment == addressed && l.value(*o.at).Value == nil, l.isCopiedForInterface(*o.at, o.target):
 			*o.at = l.stabilize(*o.at)
 		}
 	}
@@ -207,14 +212,17 @@ func (l *lowerer) operandsOf(e dst.Expr) []operand {
 	case *dst.TypeAssertExpr:
 		return []operand{{at: &e.X}}
 	case *dst.BinaryExpr:
+		if t := l.typeOf(e.X); isComparedInMemory(t) {
+			return []operand{{at: &e.X, treatment: addressed}, {at: &e.Y, treatment: addressed}}
+		}
 		return []operand{{at: &e.X}, {at: &e.Y}}
 	case *dst.IndexExpr:
 		if t, ok := analysis.Core(l.typeOf(e.X)).(*types.Map); ok {
-			return []operand{{at: &e.X}, {at: &e.Index, target: t.Key()}}
+			return []operand{{at: &e.X}, {at: &e.Index, target: t.Key(), treatment: l.keyTreatment(t)}}
 		}
 		return []operand{{at: &e.X}, {at: &e.Index}}
 	case *dst.SliceExpr:
-		return []operand{{at: &e.X}, {at: &e.Low}, {at: &e.High}, {at: &e.Max}}
+		return []operand{{at: &e.X}, {at: &e.Low, treatment: copied}, {at: &e.High, treatment: copied}, {at: &e.Max}}
 	case *dst.CallExpr:
 		return append([]operand{{at: &e.Fun}}, l.values(&e.Args, l.parameterTypes(e))...)
 	case *dst.CompositeLit:

@@ -160,11 +160,13 @@ func (s *snapshot) start(shift int64, timers []unsafe.Pointer) {
 func (g *savedGoroutine) plan(shift int64) *rt.ResumePlan {
 	plan := &rt.ResumePlan{
 		ID: g.id, Main: g.main, Locked: int(g.locked), InCoroutine: g.inCoroutine, Coroutine: g.coroutine,
-		Frames: make([]rt.ResumeFrame, len(g.frames)),
 	}
-	for i := len(g.frames) - 1; i >= 0; i-- {
-		saved, frame := &g.frames[i], &plan.Frames[i]
-		frame.Frame = saved.variables
+	for _, saved := range slices.Backward(g.frames) {
+		frame := rt.ResumeFrame{Frame: saved.variables}
+		var inner *rt.ResumeFrame
+		if n := len(plan.Frames); n > 0 {
+			inner = &plan.Frames[n-1]
+		}
 		switch saved.kind {
 		case rewritten:
 			frame.Resume = (*rt.AccFrame)(saved.variables).Resume
@@ -174,21 +176,24 @@ func (g *savedGoroutine) plan(shift int64) *rt.ResumePlan {
 		case reflected:
 			frame.Resume = resumeReflected
 		case madeFunc:
-			results := slices.Collect(saved.madeType().Outs())
-			frame.Resume = reflect.MakeFunc(reflect.FuncOf(nil, results, false), resumeMadeFunc).Interface()
+			// A resume function ignores arguments, so it can be the body as it is. Then recover still works in it.
+			body := *(*func([]reflect.Value) []reflect.Value)(unsafe.Pointer(&rt.Words(&inner.Resume).Data))
+			inner.Resume = reflect.MakeFunc(reflect.FuncOf(nil, slices.Collect(saved.madeType().Outs()), false), body).Interface()
+			continue
 		}
 		if d := saved.deferred; d != nil {
 			frame.Defers = d.pending
 			if d.exiting {
 				// The frame returns at once. Its panics then begin again, and the last finds the interrupted call.
-				frame.Defers = append(frame.Defers, withoutResults(plan.Frames[i+1].Resume))
+				frame.Defers = append(frame.Defers, withoutResults(inner.Resume))
 				for _, p := range d.panics {
 					frame.Defers = append(frame.Defers, p.again)
 				}
 			}
 		}
+		plan.Frames = append(plan.Frames, frame)
 	}
-	if len(plan.Frames) > 0 {
+	if slices.Reverse(plan.Frames); len(plan.Frames) > 0 {
 		plan.Start = withoutResults(plan.Frames[0].Resume)
 	}
 	return plan
@@ -228,9 +233,4 @@ func resumeSleep() {
 func resumeReflected() []reflect.Value {
 	rt.Enter()
 	return rt.ReflectCall(*rt.NextResume())
-}
-
-func resumeMadeFunc([]reflect.Value) []reflect.Value {
-	rt.Enter()
-	return (*rt.NextResume()).(func() []reflect.Value)()
 }

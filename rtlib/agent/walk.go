@@ -142,7 +142,12 @@ func (w *walker) walkCallers(g *goroutine, frames []rt.StackFrame) (pinnedBy str
 			g.coroutine = rt.DeferredArgument(w.pendingDefers(frame, code, own)[0], true)
 		case name == rt.DeferReturnCall:
 			state.exiting = true
-		case name == rt.MadeFuncCall || code.Opaque && strings.HasPrefix(name, rt.TrampolinePrefix):
+		case code.Opaque && strings.HasPrefix(name, rt.TrampolinePrefix):
+			through = name
+		case name == rt.MadeFuncBody && through == "":
+			if i == 0 || isReflectHelper(w.describe(&frames[i-1])) {
+				return name
+			}
 			through = name
 		case name == rt.ReflectedCall || name == rt.MethodValueBody || name == rt.MadeFuncBody:
 			if through == "" {
@@ -169,6 +174,10 @@ func (w *walker) walkCallers(g *goroutine, frames []rt.StackFrame) (pinnedBy str
 		}
 	}
 	return "code that Go cannot trace"
+}
+
+func isReflectHelper(code *rt.Call) bool {
+	return !code.Wrapper && (strings.HasPrefix(code.Function, "reflect.") || strings.HasPrefix(code.Function, "internal/"))
 }
 
 func (w *walker) pendingDefers(frame *rt.StackFrame, code *rt.Call, linked []linkedDefer) (pending []func()) {

@@ -148,7 +148,6 @@ const (
 	BottomCall       = "runtime.goexit"
 	ReflectedCall    = "reflect.Value.call"
 	MadeFuncBody     = "reflect.callReflect"
-	MadeFuncCall     = "reflect.accCallMade"
 	MadeFuncStub     = "reflect.makeFuncStub"
 	MethodValueBody  = "reflect.callMethod"
 	MethodValueStub  = "reflect.methodValueCall"

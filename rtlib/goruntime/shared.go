@@ -177,6 +177,7 @@ type accProcess struct {
 	GCPercent      int32
 	MaxProcs       int32 // 0 unless the program has set it
 	MemoryLimit    int64
+	MemProfileRate int
 	MaxStack       uint64
 	LastGoroutine  uint64
 	LastCleanup    uint64

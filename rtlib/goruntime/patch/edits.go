@@ -87,7 +87,6 @@ var edits = []edit{
 	{"reflect", "FuncOf", "n := len(in) + len(out)", exemptBefore, forMoving},
 	{"reflect", "StructOf", "lastzero := uintptr(0)", exemptBefore, forMoving},
 	{"reflect", "funcLayout", "k := layoutKey{t, rcvr}", exemptBefore, forMoving},
-	{"reflect", "callReflect", "f(in)", "accCallMade(f, in)", forMoving},
 
 	// Memory that the program maps for itself.
 	{"syscall", "Syscall", "runtime_exitsyscall()", "$; accNoteCall(trap, a1, a2, a3, 0, r1, err)", forMoving},

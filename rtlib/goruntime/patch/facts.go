@@ -60,7 +60,7 @@ func Adapts(path, name string) bool {
 	return path == "reflect" && adapted[name]
 }
 
-var adapted = set("Value.call", "callReflect", "callMethod", "accCall", "accCallMade")
+var adapted = set("Value.call", "callReflect", "callMethod", "accCall")
 
 // Kept reports whether a standard package's variable belongs to the process,
 // so that a restore leaves it alone.

@@ -13,9 +13,3 @@ func accCall(resume any) []Value { return ValueOf(resume).call("Call", nil) }
 func accMadeFuncType(closure unsafe.Pointer) Type {
 	return toRType(&(*makeFuncImpl)(closure).ftyp.Type)
 }
-
-// accCallMade's frame tells the agent that callReflect is calling the made
-// function's body, and not one of its own helpers.
-//
-//go:noinline
-func accCallMade(body func([]Value) []Value, in []Value) []Value { return body(in) }

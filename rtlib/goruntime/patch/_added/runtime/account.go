@@ -19,6 +19,7 @@ type accAccount struct {
 
 	exempt     bool // acc's own goroutine
 	parkInCoro bool
+	declined   uint16 // polls at which it has put off a stop
 	pins       int32
 	pinnedAt   uintptr
 	parkedAt   int64

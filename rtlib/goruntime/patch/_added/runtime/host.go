@@ -153,12 +153,24 @@ func accHold(gp *g) {
 		accWakeAgentAndUnlock()
 		lock(&accHost.lock)
 	}
-	if !accHost.stopping.Load() || accInitializing || gp.acc.pins > 0 || gp.m.ncgo > 0 {
+	if !accHost.stopping.Load() || accInitializing || gp.acc.pins > 0 || gp.m.ncgo > 0 || accFinishesPanic(gp) {
 		unlock(&accHost.lock)
 		return
 	}
+	gp.acc.declined = 0
 	accHost.held.push(gp)
 	goparkunlock(&accHost.lock, accWaitHeld, traceBlockGeneric, 1)
+}
+
+// accFinishesPanic gives a deferred call a moment to finish handling a panic.
+// A restore drops the frames that the panic has left, and such a call often prints them.
+func accFinishesPanic(gp *g) bool {
+	const polls = 1 << 13
+	if gp._panic == nil || gp._panic.goexit || gp.acc.declined >= polls {
+		return false
+	}
+	gp.acc.declined++
+	return true
 }
 
 // The runtime uses this reason only for a debugger's injected calls.

@@ -23,6 +23,7 @@ func accReadProcess(p *accProcess) {
 		Ignored:        sig.ignored,
 		GCPercent:      gcController.gcPercent.Load(),
 		MemoryLimit:    gcController.memoryLimit.Load(),
+		MemProfileRate: MemProfileRate,
 		MaxStack:       uint64(maxstacksize),
 		LastGoroutine:  sched.goidgen.Load(),
 		LastCleanup:    mheap_.cleanupID,
@@ -55,7 +56,7 @@ func accAdoptIdentity(p *accProcess) {
 //
 //go:linkname accAdoptSettings
 func accAdoptSettings(p *accProcess) {
-	maxstacksize = uintptr(p.MaxStack)
+	maxstacksize, MemProfileRate = uintptr(p.MaxStack), p.MemProfileRate
 	if p.UsesPoller {
 		netpollGenericInit()
 	}
