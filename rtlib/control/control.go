@@ -49,12 +49,14 @@ const (
 	CostModelSetting = "acc.costmodel"
 )
 
-// The shared memory is a Meter, then Slots slots of SlotSize bytes.
+// The shared memory is a Meter, then Slots slots of SlotSize bytes, then a hash table of Samples.
 const (
-	SlotsOffset = 1 << 16
-	SlotSize    = 1 << 20
-	Slots       = 8
-	MemorySize  = SlotsOffset + Slots*SlotSize
+	SlotsOffset   = 1 << 16
+	SlotSize      = 1 << 20
+	Slots         = 8
+	SamplesOffset = SlotsOffset + Slots*SlotSize
+	Samples       = 1 << 16
+	MemorySize    = SamplesOffset + Samples*256
 )
 
 // Slot returns the part of the shared memory that the nth block uses.
