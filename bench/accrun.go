@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/google/pprof/profile"
 )
 
 // exitStopped is accrun's exit status after it saved and stopped a program.
@@ -21,8 +23,9 @@ type report struct {
 	ImageBytes  float64  `json:"image_bytes"`
 }
 
-func reportPath(dir string) string { return filepath.Join(dir, "report.json") }
-func imagePath(dir string) string  { return filepath.Join(dir, "image") }
+func reportPath(dir string) string  { return filepath.Join(dir, "report.json") }
+func profilePath(dir string) string { return filepath.Join(dir, "profile") }
+func imagePath(dir string) string   { return filepath.Join(dir, "image") }
 
 // underAccrun returns the command that hosts c and leaves its report in dir.
 func (h *harness) underAccrun(c command, dir string, flags ...string) command {
@@ -40,4 +43,25 @@ func readReport(dir string) (report, error) {
 		return r, fmt.Errorf("reading accrun's report: %w", err)
 	}
 	return r, nil
+}
+
+// readProfile returns what each function was charged, without its callees.
+func readProfile(dir string) (units, bytes map[string]int64, err error) {
+	data, err := os.ReadFile(profilePath(dir))
+	if err != nil {
+		return nil, nil, fmt.Errorf("reading accrun's profile: %w", err)
+	}
+	parsed, err := profile.ParseData(data)
+	if err != nil {
+		return nil, nil, fmt.Errorf("reading accrun's profile: %w", err)
+	}
+	units, bytes = make(map[string]int64), make(map[string]int64)
+	for _, sample := range parsed.Sample {
+		for i, totals := range []map[string]int64{units, bytes} {
+			if sample.Value[i] != 0 {
+				totals[sample.Location[0].Line[0].Function.Name] += sample.Value[i]
+			}
+		}
+	}
+	return units, bytes, nil
 }

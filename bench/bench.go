@@ -41,6 +41,7 @@ type Options struct {
 	// These apply where CPU time is compared.
 	Domains []string // lists for accbuild's -acc flag
 	Cover   bool     // add go build -cover
+	Wazero  bool     // add a build for wasip1, run by wazero
 	Hosted  bool     // add the default domain type under accrun, with limits
 	Layouts int      // how many code layouts the rounds rotate through
 
@@ -120,6 +121,7 @@ type harness struct {
 	Options
 	tools
 	scratch string // a private folder, removed at the end
+	wazero  string // the command, once it is built
 }
 
 // Run takes the measurements. A variant that prints the wrong output is not an

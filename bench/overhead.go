@@ -52,6 +52,9 @@ func (h *harness) variants() []results.Variant {
 	if h.Cover {
 		variants = append(variants, results.Cover)
 	}
+	if h.Wazero {
+		variants = append(variants, results.Wazero)
+	}
 	return variants
 }
 
@@ -113,6 +116,12 @@ func (c *comparison) time(ctx context.Context, v results.Variant, layout int, di
 	if v == results.Hosted {
 		run = c.underAccrun(run, dir, generousLimits...)
 	}
+	if v == results.Wazero {
+		var err error
+		if run, err = c.underWazero(ctx, run); err != nil {
+			return err
+		}
+	}
 	got, err := c.execute(ctx, run, nil)
 	if err != nil {
 		return err
@@ -131,7 +140,7 @@ func (c *comparison) count(ctx context.Context, v results.Variant, dir string) e
 	if !cpu && !mem {
 		return nil
 	}
-	got, err := c.execute(ctx, c.underAccrun(c.program.runCommand(c.binaries[v][0], dir), dir), nil)
+	got, err := c.execute(ctx, c.underAccrun(c.program.runCommand(c.binaries[v][0], dir), dir, "--profile", profilePath(dir)), nil)
 	if err != nil || !c.program.agrees(c.suite, v, c.want, got) {
 		return err
 	}
@@ -139,11 +148,15 @@ func (c *comparison) count(ctx context.Context, v results.Variant, dir string) e
 	if err != nil {
 		return err
 	}
+	units, bytes, err := readProfile(dir)
+	if err != nil {
+		return err
+	}
 	if cpu {
-		c.suite.Add(c.program.key(v, results.Units), charged.Units)
+		c.suite.AddCount(c.program.key(v, results.Units), charged.Units, units)
 	}
 	if mem {
-		c.suite.Add(c.program.key(v, results.AllocBytes), charged.AllocBytes)
+		c.suite.AddCount(c.program.key(v, results.AllocBytes), charged.AllocBytes, bytes)
 	}
 	return nil
 }

@@ -83,14 +83,18 @@ func (p program) goCommand(args ...string) command {
 func (h *harness) buildCommand(p program, v results.Variant, binary string, flags ...string) command {
 	tool := []string{h.accbuild, "-acc=" + string(v)}
 	switch v {
-	case results.Plain:
+	case results.Plain, results.Wazero:
 		tool = []string{"go", "build"}
 	case results.Cover:
 		tool = []string{"go", "build", "-cover", "-covermode=count"}
 	case results.Hosted:
 		tool = []string{h.accbuild, "-acc=" + DefaultDomain}
 	}
-	return p.goCommand(slices.Concat(tool, flags, []string{"-o", binary, p.pkg})...)
+	build := p.goCommand(slices.Concat(tool, flags, []string{"-o", binary, p.pkg})...)
+	if v == results.Wazero {
+		build.env = append(build.env, "GOOS=wasip1", "GOARCH=wasm")
+	}
+	return build
 }
 
 // build builds a variant of p beneath dir. Every variant gets the same file

@@ -12,7 +12,7 @@ import (
 // sourcesZip lets an installed accbench work without a checkout. The suites are
 // modules of their own, into which go:embed cannot reach, hence the archive.
 //
-//go:generate go run ./internal/pack sources.zip heaps kernels workloads
+//go:generate go run ./internal/pack sources.zip heaps kernels wazero workloads
 //go:embed sources.zip
 var sourcesZip []byte
 

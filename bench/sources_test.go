@@ -9,7 +9,7 @@ import (
 
 func TestEmbeddedSourcesMatchTheCheckout(t *testing.T) {
 	h := &harness{scratch: t.TempDir()}
-	for _, module := range []string{"heaps", "kernels", "workloads"} {
+	for _, module := range []string{"heaps", "kernels", "wazero", "workloads"} {
 		unpacked, err := h.unpack(module)
 		if err != nil {
 			t.Fatal(err)

@@ -27,6 +27,7 @@ func (j *job) checkpoint(then sequel) error {
 	if err != nil {
 		return err
 	}
+	stop := time.Since(began)
 	snapshot, err := files.Capture(j.process, reserved, j.Files)
 	if err != nil {
 		return err
@@ -71,7 +72,8 @@ func (j *job) checkpoint(then sequel) error {
 		snapshot.MarkStopped(&manifest)
 	}
 	j.manifest = manifest
-	j.report.Checkpoints, j.report.ImageBytes, j.report.PauseMS = manifest.Checkpoints, draft.Size(), milliseconds(pause)
+	j.report.Checkpoints, j.report.ImageBytes = manifest.Checkpoints, draft.Size()
+	j.report.StopMS, j.report.PauseMS = milliseconds(stop), milliseconds(pause)
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -9,6 +10,7 @@ import (
 	"github.com/acc/acc/rtlib/control"
 	"github.com/acc/acc/rtlib/image"
 	"github.com/acc/acc/runner/process"
+	"github.com/acc/acc/runner/profile"
 	"github.com/acc/acc/runner/program"
 	"github.com/acc/acc/runner/store"
 )
@@ -35,15 +37,7 @@ type job struct {
 
 // prepare checks that the binary can do what is asked of it.
 func (j *job) prepare() error {
-	if j.Limits.Fuel == never {
-		j.Limits.Fuel = 0
-	}
-	if j.Limits.Mem == never {
-		j.Limits.Mem = 0
-	}
-	if j.Limits.Every == math.MaxInt64 {
-		j.Limits.Every = 0
-	}
+	j.Limits = j.Limits.Over(image.Limits{})
 	for _, need := range []struct {
 		used     bool
 		flag     string
@@ -51,6 +45,9 @@ func (j *job) prepare() error {
 		image    bool
 	}{
 		{j.Limits.Fuel != 0, "--fuel", []string{"cpu", "move"}, false},
+		{j.Limits.CPU != 0, "--cpu", []string{"cpu", "move"}, false},
+		{j.Limits.Goroutines != 0, "--goroutines", []string{"cpu", "move"}, false},
+		{j.Profile != "", "--profile", []string{"cpu", "mem", "move"}, false},
 		{j.Limits.Mem != 0, "--mem", []string{"mem"}, false},
 		{j.store != nil, "--image", []string{"move"}, false},
 		{j.StopAfter != 0, "--stop-after", []string{"move"}, true},
@@ -97,15 +94,20 @@ func (j *job) spawn(ctx context.Context, spec process.Spec) error {
 	}
 	usage := j.manifest.Usage
 	spec.Meter = control.Meter{
-		Restore:    spec.Meter.Restore,
-		MemLimit:   j.Limits.Mem,
-		PauseAt:    j.pauseAt(),
-		Units:      usage.Units,
-		AllocBytes: usage.AllocBytes,
-		PeakLive:   usage.PeakLive,
+		Restore:        spec.Meter.Restore,
+		CPULimit:       j.Limits.CPU,
+		GoroutineLimit: j.Limits.Goroutines,
+		MemLimit:       j.Limits.Mem,
+		PauseAt:        j.pauseAt(),
+		Units:          usage.Units,
+		AllocBytes:     usage.AllocBytes,
+		PeakLive:       usage.PeakLive,
 	}
 	if j.store != nil {
 		spec.Meter.IgnoreTerm = 1
+	}
+	if j.Profile != "" {
+		spec.Meter.Profile = 1
 	}
 	p, err := process.Start(spec)
 	if err != nil {
@@ -120,12 +122,27 @@ func (j *job) spawn(ctx context.Context, spec process.Spec) error {
 	j.process = p
 	j.release = func() {
 		forget()
+		p.Kill()
+		if err := j.writeProfile(p); err != nil {
+			j.Log.Error(fmt.Errorf("cannot write the profile %s: %w", j.Profile, err))
+		}
 		p.Close()
 	}
 	if j.Started != nil {
 		j.Started(p)
 	}
 	return nil
+}
+
+func (j *job) writeProfile(p *process.Process) error {
+	if j.Profile == "" {
+		return nil
+	}
+	var data bytes.Buffer
+	if err := profile.Write(&data, p.Samples(), j.binary, j.binary.Path()); err != nil {
+		return err
+	}
+	return writeOutput(j.Profile, data.Bytes())
 }
 
 func (j *job) usage() image.Usage {

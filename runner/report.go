@@ -38,8 +38,9 @@ type Limit string
 
 // The limits.
 const (
-	LimitFuel Limit = "fuel"
-	LimitMem  Limit = "mem"
+	LimitFuel       Limit = "fuel"
+	LimitMem        Limit = "mem"
+	LimitGoroutines Limit = "goroutines"
 )
 
 // A Report tells how a run ended, and what the job has used since it first started.
@@ -54,6 +55,7 @@ type Report struct {
 
 	image.Usage
 	Checkpoints int     `json:"checkpoints"`
+	StopMS      float64 `json:"stop_ms"`
 	PauseMS     float64 `json:"pause_ms"`
 	ImageBytes  int64   `json:"image_bytes"`
 	RestoreMS   float64 `json:"restore_ms"`
@@ -86,9 +88,9 @@ func (r *Report) exit(status syscall.WaitStatus) {
 	}
 }
 
-// ClearReport readies a path for WriteFile. A mistake in it then shows before
-// the run and not after, and no earlier report can pass for this run's.
-func ClearReport(path string) error {
+// ClearOutput readies a path for a report or a profile. A mistake in it then
+// shows before the run and not after, and no earlier file can pass for this run's.
+func ClearOutput(path string) error {
 	info, err := os.Lstat(path)
 	switch {
 	case err != nil:
@@ -104,27 +106,31 @@ func ClearReport(path string) error {
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write the report %s: %w", path, err)
+		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
 }
 
 // WriteFile writes the report as JSON.
 func (r Report) WriteFile(path string) error {
-	if err := checkNotImage(path); err != nil {
-		return err
-	}
 	data, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, append(data, '\n'), 0o666)
+	return writeOutput(path, append(data, '\n'))
+}
+
+func writeOutput(path string, data []byte) error {
+	if err := checkNotImage(path); err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o666)
 }
 
 func checkNotImage(path string) error {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 		if _, err := store.Peek(path); err == nil {
-			return fmt.Errorf("%s is an image: choose another name for the report", path)
+			return fmt.Errorf("%s is an image: choose another name", path)
 		}
 	}
 	return nil

@@ -1,14 +1,12 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/acc/acc/rtlib/control"
-	"github.com/acc/acc/rtlib/image"
 	"github.com/acc/acc/runner/files"
 	"github.com/acc/acc/runner/process"
 	"github.com/acc/acc/runner/quantity"
@@ -61,12 +59,8 @@ func (j *job) restore(ctx context.Context, name string, began time.Time, inherit
 func (j *job) adopt(source *store.Source, inheritLimits bool) {
 	j.manifest = source.Manifest
 	j.report.Usage, j.report.Checkpoints, j.report.ImageBytes = j.manifest.Usage, j.manifest.Checkpoints, source.Size
-	if saved := j.manifest.Limits; inheritLimits {
-		j.Limits = image.Limits{
-			Fuel:  cmp.Or(j.Limits.Fuel, saved.Fuel),
-			Mem:   cmp.Or(j.Limits.Mem, saved.Mem),
-			Every: cmp.Or(j.Limits.Every, saved.Every),
-		}
+	if inheritLimits {
+		j.Limits = j.Limits.Over(j.manifest.Limits)
 	}
 }
 
@@ -119,7 +113,7 @@ func (j *job) endedWhileRestoring(err error) bool {
 	if !errors.Is(err, process.ErrHungUp) || !j.hasEnded(err) {
 		return false
 	}
-	if j.process.Meter().MemWanted == 0 && !j.process.Interrupted() {
+	if meter := j.process.Meter(); meter.MemWanted == 0 && meter.GoroutinesWanted == 0 && !j.process.Interrupted() {
 		return false
 	}
 	j.onExit()

@@ -37,6 +37,8 @@ type Config struct {
 	StopAfter uint64
 	// Image is where checkpoints go. Restore defaults to the image that it reads.
 	Image string
+	// Profile is a file for the units and bytes of this run, by function.
+	Profile string
 	// Exec is a command through which the binary is started.
 	Exec []string
 	// Files are the standard streams and any other descriptors to hand on.

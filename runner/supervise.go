@@ -166,6 +166,11 @@ func (j *job) onExit() {
 			quantity.Size(wanted), quantity.Size(j.Limits.Mem)))
 		return
 	}
+	if wanted := j.process.Meter().GoroutinesWanted; wanted != 0 {
+		j.report.passLimit(LimitGoroutines, fmt.Sprintf("too many goroutines: the program wanted %v, and the limit is %v",
+			quantity.Count(wanted), quantity.Count(j.Limits.Goroutines)))
+		return
+	}
 	j.report.exit(status)
 	// A program that crashed, or wound up because it was told to, has not done its work.
 	const crashed = 2

@@ -1,9 +1,11 @@
 package results
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/dustin/go-humanize"
@@ -17,6 +19,8 @@ type Change struct {
 	Suite string
 	Key
 	Old, New *float64
+	// Growth is how much more each function was charged, if both runs tell.
+	Growth map[string]int64
 }
 
 // Compare pairs the counts of two runs. It fails if they did different work,
@@ -30,15 +34,17 @@ func Compare(before, after *Results) (Diff, error) {
 		}
 	}
 	var diff Diff
-	diff.fill(before, func(c *Change, count float64) { c.Old = &count })
-	diff.fill(after, func(c *Change, count float64) { c.New = &count })
+	diff.fill(before, func(c *Change, s Series) { c.Old, c.Growth = new(median(s.Values).Center), s.Functions })
+	diff.fill(after, func(c *Change, s Series) {
+		c.New, c.Growth = new(median(s.Values).Center), growth(c.Growth, s.Functions)
+	})
 	if !slices.ContainsFunc(diff, Change.paired) {
 		return nil, errors.New("the files have no units or bytes in common: measure the same programs with the same --acc")
 	}
 	return diff, nil
 }
 
-func (d *Diff) fill(r *Results, set func(*Change, float64)) {
+func (d *Diff) fill(r *Results, set func(*Change, Series)) {
 	for _, suite := range r.Suites {
 		for _, series := range suite.Series {
 			if series.Metric != Units && series.Metric != AllocBytes || len(series.Values) == 0 {
@@ -48,9 +54,35 @@ func (d *Diff) fill(r *Results, set func(*Change, float64)) {
 			if i < 0 {
 				i, *d = len(*d), append(*d, Change{Suite: suite.Name, Key: series.Key})
 			}
-			set(&(*d)[i], median(series.Values).Center)
+			set(&(*d)[i], series)
 		}
 	}
+}
+
+func growth(before, after map[string]int64) map[string]int64 {
+	grown := make(map[string]int64)
+	for name, count := range after {
+		if len(before) > 0 && count > before[name] {
+			grown[name] = count - before[name]
+		}
+	}
+	return grown
+}
+
+// culprits lists the functions that grew most, if the count did.
+func (c Change) culprits() string {
+	const most = 5
+	if !c.paired() || *c.New <= *c.Old || len(c.Growth) == 0 {
+		return ""
+	}
+	names := slices.SortedFunc(maps.Keys(c.Growth), func(a, b string) int {
+		return cmp.Or(cmp.Compare(c.Growth[b], c.Growth[a]), cmp.Compare(a, b))
+	})
+	var grid [][]string
+	for _, name := range names[:min(most, len(names))] {
+		grid = append(grid, []string{"", "+" + humanize.Comma(c.Growth[name]), name})
+	}
+	return fmt.Sprintf("\n%s (%s): %s grew most in\n%s", c.Program, c.Variant, c.Metric, aligned(grid))
 }
 
 func (c Change) paired() bool { return c.Old != nil && c.New != nil }
@@ -69,7 +101,7 @@ func (c Change) describe() string {
 	return fmt.Sprintf("%+.3f%%", 100*(*c.New / *c.Old - 1))
 }
 
-// WriteText writes a row for each count.
+// WriteText writes a row for each count, and then the functions that grew.
 func (d Diff) WriteText(w io.Writer) error {
 	exact := func(count *float64) string {
 		if count == nil {
@@ -78,10 +110,12 @@ func (d Diff) WriteText(w io.Writer) error {
 		return humanize.Comma(int64(*count))
 	}
 	grid := [][]string{{"suite", "program", "variant", "count", "old", "new", "change"}}
+	culprits := ""
 	for _, c := range d {
+		culprits += c.culprits()
 		grid = append(grid, []string{c.Suite, c.Program, string(c.Variant), string(c.Metric), exact(c.Old), exact(c.New), c.describe()})
 	}
-	_, err := io.WriteString(w, aligned(grid))
+	_, err := io.WriteString(w, aligned(grid)+culprits)
 	return err
 }
 

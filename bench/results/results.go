@@ -53,6 +53,8 @@ type Key struct {
 type Series struct {
 	Key
 	Values []float64 `json:"values"`
+	// Functions divides a count among the functions that were charged for it.
+	Functions map[string]int64 `json:"functions,omitempty"`
 }
 
 // A Mismatch is a run that did not do what the plain build did.
@@ -73,6 +75,7 @@ type Variant string
 const (
 	Plain  Variant = "plain"  // without acc; the others are compared with it
 	Cover  Variant = "cover"  // go build -cover
+	Wazero Variant = "wazero" // built for wasip1, and run interruptibly by wazero
 	Hosted Variant = "accrun" // the default domain type under accrun, with limits set
 )
 
@@ -83,6 +86,11 @@ func (s *Suite) Add(key Key, value float64) {
 		i, s.Series = len(s.Series), append(s.Series, Series{Key: key})
 	}
 	s.Series[i].Values = append(s.Series[i].Values, value)
+}
+
+// AddCount adds a series of one value, with its division among functions.
+func (s *Suite) AddCount(key Key, count float64, functions map[string]int64) {
+	s.Series = append(s.Series, Series{key, []float64{count}, functions})
 }
 
 // AddMismatch keeps the first mismatch of each program and variant.

@@ -18,7 +18,7 @@ func resultsOf(series ...Series) *Results {
 }
 
 func cpu(program string, v Variant, values ...float64) Series {
-	return Series{Key{program, v, CPUTime}, values}
+	return Series{Key: Key{program, v, CPUTime}, Values: values}
 }
 
 func near(a, b float64) bool { return math.Abs(a-b) < 1e-3 }
@@ -65,7 +65,7 @@ func TestTables(t *testing.T) {
 			[][]string{{"program", "plain", "cpu"}, {"a", "0 ms", ""}, {"geomean", "", ""}},
 		},
 		"a latency shows its slowest round": {
-			resultsOf(Series{Key{"a", "move", StopTime}, []float64{0.001, 0.009, 0.001}}, Series{Key{"b", "move", StopTime}, []float64{0.002}}),
+			resultsOf(Series{Key: Key{"a", "move", StopTime}, Values: []float64{0.001, 0.009, 0.001}}, Series{Key: Key{"b", "move", StopTime}, Values: []float64{0.002}}),
 			[][]string{{"program", "move"}, {"a", "1 ms"}, {"b", "2 ms"}, {"worst", "9 ms a"}},
 		},
 	} {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -10,6 +11,9 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+
+	"github.com/acc/acc/rtlib/control"
+	"github.com/acc/acc/runner/profile"
 )
 
 func check(err error) {
@@ -43,6 +47,7 @@ func fakeAccrun() {
 	logCall("accrun")
 	flags := flag.NewFlagSet("accrun", flag.ExitOnError)
 	reportPath, image := flags.String("report", "", ""), flags.String("image", "", "")
+	profilePath := flags.String("profile", "", "")
 	flags.Bool("quiet", false, "")
 	for _, limit := range []string{"fuel", "mem"} {
 		flags.String(limit, "", "")
@@ -70,8 +75,19 @@ func fakeAccrun() {
 		check(os.WriteFile(*image, nil, 0o666))
 		report = map[string]any{"checkpoints": 1, "stop_ms": 0.25, "pause_ms": 8, "image_bytes": 3e6}
 	}
+	if *profilePath != "" {
+		check(os.WriteFile(*profilePath, fakeProfile(), 0o666))
+	}
 	data, err := json.Marshal(report)
 	check(err)
 	check(os.WriteFile(*reportPath, data, 0o666))
 	os.Exit(status)
+}
+
+func fakeProfile() []byte {
+	self, err := os.Open("/proc/self/exe")
+	check(err)
+	var data bytes.Buffer
+	check(profile.Write(&data, []control.Sample{{Units: 1234567, Bytes: 2000}}, self, "fake"))
+	return data.Bytes()
 }

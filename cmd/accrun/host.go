@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,32 +19,39 @@ const execUsage = "start the binary through this `PROGRAM`, such as an emulator"
 
 // hostFlags are those that run and restore share.
 type hostFlags struct {
-	fuel, stopAfter     quantity.Count
-	mem                 quantity.Size
-	every               quantity.Interval
-	image, report, exec string
+	limits                       image.Limits
+	stopAfter                    quantity.Count
+	image, report, profile, exec string
 	console
 }
 
 func (f *hostFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.Var(&f.fuel, "fuel", "most CPU units in all, such as 5e9 or 5G")
-	flags.Var(&f.mem, "mem", "most live memory, such as 512M")
+	limitFlags(cmd, &f.limits)
 	flags.StringVar(&f.image, "image", "", "save checkpoints to this `FILE`")
-	flags.Var(&f.every, "every", "save this often and go on, such as 10m")
 	flags.Var(&f.stopAfter, "stop-after", "save and stop after this many more units")
 	flags.StringVar(&f.exec, "exec", "", execUsage)
 	flags.StringVar(&f.report, "report", "", "write JSON to this `FILE`, however the run ends")
+	flags.StringVar(&f.profile, "profile", "", "write units and bytes by function to this `FILE`, for go tool pprof")
 	flags.BoolVar(&f.quiet, "quiet", false, "print only errors")
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return f.conclude(runner.Failed(usageError(cmd, err)))
 	})
 }
 
+func limitFlags(cmd *cobra.Command, limits *image.Limits) {
+	flags := cmd.Flags()
+	flags.Var((*quantity.Count)(&limits.Fuel), "fuel", "most CPU units in all, such as 5e9 or 5G")
+	flags.Var((*quantity.Share)(&limits.CPU), "cpu", "most CPU time, as a share of one core, such as 50%")
+	flags.Var((*quantity.Size)(&limits.Mem), "mem", "most live memory, such as 512M")
+	flags.Var((*quantity.Count)(&limits.Goroutines), "goroutines", "most goroutines at once")
+	flags.Var((*quantity.Interval)(&limits.Every), "every", "save this often and go on, such as 10m")
+}
+
 // host gives run this process's descriptors and signals.
 func (f *hostFlags) host(hasImage bool, run func(runner.Config) runner.Report) error {
-	if err := f.clearReport(); err != nil {
+	if err := f.clearOutputs(); err != nil {
 		return err
 	}
 	inherited, err := files.Inherited()
@@ -54,9 +60,10 @@ func (f *hostFlags) host(hasImage bool, run func(runner.Config) runner.Report) e
 	}
 	relay := foreground.NewRelay(hasImage)
 	report := run(runner.Config{
-		Limits:    image.Limits{Fuel: uint64(f.fuel), Mem: uint64(f.mem), Every: time.Duration(f.every)},
+		Limits:    f.limits,
 		StopAfter: uint64(f.stopAfter),
 		Image:     f.image,
+		Profile:   f.profile,
 		Exec:      strings.Fields(f.exec),
 		Files:     inherited,
 		Save:      relay.Save,
@@ -68,14 +75,21 @@ func (f *hostFlags) host(hasImage bool, run func(runner.Config) runner.Report) e
 	return f.conclude(report)
 }
 
-func (f *hostFlags) clearReport() error {
-	switch {
-	case f.report == "":
-		return nil
-	case filepath.Clean(f.report) == filepath.Clean(f.image):
-		return errors.New("--report and --image name the same file")
+func (f *hostFlags) clearOutputs() error {
+	flagOf := map[string]string{filepath.Clean(f.image): "--image"}
+	for _, output := range []struct{ flag, path string }{{"--report", f.report}, {"--profile", f.profile}} {
+		if output.path == "" {
+			continue
+		}
+		if other, taken := flagOf[filepath.Clean(output.path)]; taken && output.path != "." {
+			return fmt.Errorf("%s and %s name the same file", output.flag, other)
+		}
+		flagOf[filepath.Clean(output.path)] = output.flag
+		if err := runner.ClearOutput(output.path); err != nil {
+			return fmt.Errorf("%s: %w", output.flag, err)
+		}
 	}
-	return runner.ClearReport(f.report)
+	return nil
 }
 
 // conclude tells how the run ended: in words, in the report, and by exit status.

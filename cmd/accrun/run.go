@@ -57,7 +57,7 @@ func restoreCommand() *cobra.Command {
 		Long: `Go on from an image, in a fresh process.
 
 Checkpoints replace the image, unless --image names another. The job keeps its
---fuel, --mem and --every unless they are given again; "none" lifts one.` + exitStatuses,
+limits and --every unless they are given again; "none" lifts one.` + exitStatuses,
 		Example: `  accrun restore job.image
   accrun restore --fuel 10G --image later.image job.image`,
 		RunE: func(cmd *cobra.Command, args []string) error {

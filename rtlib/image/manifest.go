@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -44,9 +45,32 @@ type Program struct {
 
 // Limits are the settings that stay with a job. Zero means not set.
 type Limits struct {
-	Fuel  uint64        `json:"fuel,omitempty"`
-	Mem   uint64        `json:"mem,omitempty"`
-	Every time.Duration `json:"every_ns,omitempty"`
+	Fuel uint64 `json:"fuel,omitempty"`
+	// CPU is in thousandths of one core.
+	CPU        uint64        `json:"cpu_millicores,omitempty"`
+	Mem        uint64        `json:"mem,omitempty"`
+	Goroutines uint64        `json:"goroutines,omitempty"`
+	Every      time.Duration `json:"every_ns,omitempty"`
+}
+
+// Over returns l, with each setting that it lacks taken from base. The largest
+// value of a setting's type lifts it.
+func (l Limits) Over(base Limits) Limits {
+	return Limits{
+		Fuel:       Override(l.Fuel, base.Fuel, math.MaxUint64),
+		CPU:        Override(l.CPU, base.CPU, math.MaxUint64),
+		Mem:        Override(l.Mem, base.Mem, math.MaxUint64),
+		Goroutines: Override(l.Goroutines, base.Goroutines, math.MaxUint64),
+		Every:      Override(l.Every, base.Every, math.MaxInt64),
+	}
+}
+
+// Override returns value, or base if that is zero, or zero if it is lifted.
+func Override[T comparable](value, base, lifted T) (zero T) {
+	if value == lifted {
+		return zero
+	}
+	return cmp.Or(value, base)
 }
 
 // Usage counts from the job's first start.

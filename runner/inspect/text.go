@@ -77,6 +77,12 @@ func limitFlags(limits image.Limits) string {
 	if limits.Fuel != 0 {
 		flags = append(flags, fmt.Sprint("fuel ", quantity.Count(limits.Fuel)))
 	}
+	if limits.CPU != 0 {
+		flags = append(flags, fmt.Sprint("cpu ", quantity.Share(limits.CPU)))
+	}
+	if limits.Goroutines != 0 {
+		flags = append(flags, fmt.Sprint("goroutines ", quantity.Count(limits.Goroutines)))
+	}
 	if limits.Mem != 0 {
 		flags = append(flags, fmt.Sprint("mem ", quantity.Size(limits.Mem)))
 	}

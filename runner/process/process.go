@@ -104,11 +104,23 @@ func (p *Process) Kill() {
 // Meter returns the counters as they stand, even after the process has ended.
 func (p *Process) Meter() control.Meter {
 	return control.Meter{
-		Units:      atomic.LoadUint64(&p.meter.Units),
-		AllocBytes: atomic.LoadUint64(&p.meter.AllocBytes),
-		PeakLive:   atomic.LoadUint64(&p.meter.PeakLive),
-		MemWanted:  atomic.LoadUint64(&p.meter.MemWanted),
+		Units:            atomic.LoadUint64(&p.meter.Units),
+		AllocBytes:       atomic.LoadUint64(&p.meter.AllocBytes),
+		PeakLive:         atomic.LoadUint64(&p.meter.PeakLive),
+		MemWanted:        atomic.LoadUint64(&p.meter.MemWanted),
+		GoroutinesWanted: atomic.LoadUint64(&p.meter.GoroutinesWanted),
 	}
+}
+
+// Samples returns the samples in use, of a process that has ended.
+func (p *Process) Samples() (used []control.Sample) {
+	table := (*[control.Samples]control.Sample)(unsafe.Pointer(&p.memory[control.SamplesOffset]))
+	for i := range table {
+		if table[i].Units != 0 || table[i].Bytes != 0 {
+			used = append(used, table[i])
+		}
+	}
+	return used
 }
 
 // Close kills the process if it is still there, and frees what it was given.

@@ -163,6 +163,9 @@ func (b *Binary) Replaced() bool {
 	return heldErr == nil && namedErr == nil && !os.SameFile(held, named)
 }
 
+// ReadAt reads the file that was opened.
+func (b *Binary) ReadAt(p []byte, offset int64) (int, error) { return b.file.ReadAt(p, offset) }
+
 // Close lets go of the file.
 func (b *Binary) Close() { _ = b.file.Close() }
 

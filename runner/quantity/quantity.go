@@ -62,6 +62,34 @@ func (s Size) String() string {
 	return humanize.IBytes(uint64(s))
 }
 
+// A Share is CPU time in thousandths of one core, written 50% or 200%.
+type Share uint64
+
+// Set parses text.
+func (s *Share) Set(text string) error {
+	if text == none {
+		*s = math.MaxUint64
+		return nil
+	}
+	number, signed := strings.CutSuffix(text, "%")
+	percent, err := strconv.ParseFloat(number, 64)
+	if !signed || err != nil || !(percent >= 0.1 && percent <= 1e6) {
+		return errors.New("want a share of one core, from 0.1% up, such as 50% or 200%")
+	}
+	*s = Share(math.Round(percent * 10))
+	return nil
+}
+
+// Type names the value in help.
+func (Share) Type() string { return "PERCENT" }
+
+func (s Share) String() string {
+	if s == 0 {
+		return "0"
+	}
+	return strconv.FormatFloat(float64(s)/10, 'f', -1, 64) + "%"
+}
+
 // An Interval is a positive duration, written as in Go.
 type Interval time.Duration
 

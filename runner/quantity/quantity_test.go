@@ -47,3 +47,12 @@ func FuzzCountReadsWhatItPrints(f *testing.F) {
 		}
 	})
 }
+
+func TestParseShare(t *testing.T) {
+	for text, want := range map[string]Share{"50%": 500, "200%": 2000, "0.1%": 1, "none": math.MaxUint64, "50": 0, "0%": 0, "NaN%": 0, "-5%": 0} {
+		var share Share
+		if err := share.Set(text); share != want || (err != nil) != (want == 0) {
+			t.Errorf("share %q = %d, %v; want %d", text, share, err, want)
+		}
+	}
+}
