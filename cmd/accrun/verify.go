@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acc/acc/runner"
+	"github.com/acc/acc/runner/files"
 	"github.com/acc/acc/runner/program"
 	"github.com/acc/acc/runner/quantity"
 	"github.com/acc/acc/runner/verify"
@@ -37,10 +38,14 @@ The exit status is 0 if it survives, 1 if not, and 125 if accrun failed.`,
 				return err
 			}
 			defer binary.Close()
+			inherited, err := files.Inherited()
+			if err != nil {
+				return err
+			}
 			ctx, cancel := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 			defer cancel()
 			verdict, err := verify.Program(ctx, runner.Command{Binary: binary, Args: args, Env: os.Environ()},
-				verify.Options{Moves: min(uint64(moves), 1<<32), Exec: strings.Fields(exec), Stdin: os.Stdin, Note: log.Note})
+				verify.Options{Moves: min(uint64(moves), 1<<32), Exec: strings.Fields(exec), Files: inherited, Note: log.Note})
 			if err != nil {
 				return err
 			}

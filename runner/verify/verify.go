@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,8 +21,9 @@ type Options struct {
 	// Moves is about how many times the program is moved.
 	Moves uint64
 	Exec  []string
-	// Stdin is given to each run if it is a regular file. Nothing else can be read twice.
-	Stdin *os.File
+	// Files are given to each run, except for the standard streams. Standard
+	// input is given if it is a regular file, since nothing else can be read twice.
+	Files map[int]*os.File
 	// Note is told of each stage.
 	Note func(line string)
 }
@@ -93,7 +95,8 @@ func (v *verifier) run(ctx context.Context, name string, step uint64) (*trial, e
 		return nil, err
 	}
 
-	config := runner.Config{StopAfter: step, Exec: v.Exec, Files: map[int]*os.File{0: stdin, 1: stdout, 2: stderr}, Log: t}
+	config := runner.Config{StopAfter: step, Exec: v.Exec, Files: maps.Clone(v.Files), Log: t}
+	config.Files[0], config.Files[1], config.Files[2] = stdin, stdout, stderr
 	if step != 0 {
 		config.Image = base + ".image"
 	}
@@ -112,14 +115,14 @@ func (v *verifier) run(ctx context.Context, name string, step uint64) (*trial, e
 }
 
 func (v *verifier) openStdin() (*os.File, error) {
-	if info, err := v.Stdin.Stat(); err != nil || !info.Mode().IsRegular() {
+	if info, err := v.Files[0].Stat(); err != nil || !info.Mode().IsRegular() {
 		return os.Open(os.DevNull)
 	}
-	offset, err := v.Stdin.Seek(0, io.SeekCurrent)
+	offset, err := v.Files[0].Seek(0, io.SeekCurrent)
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.Open(fmt.Sprint("/dev/fd/", v.Stdin.Fd()))
+	file, err := os.Open(fmt.Sprint("/dev/fd/", v.Files[0].Fd()))
 	if err == nil {
 		_, err = file.Seek(offset, io.SeekStart)
 	}

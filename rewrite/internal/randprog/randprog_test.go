@@ -16,6 +16,8 @@ import (
 	"regexp"
 	"strconv"
 	"testing"
+
+	"github.com/acc/acc/rewrite/acctest"
 )
 
 var (
@@ -86,19 +88,19 @@ func TestUnspecifiedOrderIsRepeatable(t *testing.T) {
 
 func build(t *testing.T, files map[string][]byte, flags ...string) string {
 	t.Helper()
+	return acctest.Build(t, "go", write(t, files), flags...)
+}
+
+// write returns a new folder with the files in it.
+func write(t *testing.T, files map[string][]byte) string {
+	t.Helper()
 	dir := t.TempDir()
 	for name, content := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), content, 0o666); err != nil {
 			t.Fatal(err)
 		}
 	}
-	// With -trimpath the build cache serves a later run in another folder.
-	cmd := exec.CommandContext(t.Context(), "go", append([]string{"build", "-trimpath", "-o", "programs"}, flags...)...)
-	cmd.Dir = dir
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %v\n%s", cmd, err, out)
-	}
-	return filepath.Join(dir, "programs")
+	return dir
 }
 
 func run(t *testing.T, binary string, seed uint64) string {

@@ -5,10 +5,10 @@ import "internal/runtime/atomic"
 // Allocation is granted in slices too, so the limit is looked at this often.
 const accByteSlice = 64 << 10
 
-var accMemory struct {
+var accMemory = struct {
 	sema      uint32
 	nextCheck atomic.Uint64
-}
+}{sema: 1}
 
 // accChargeBytes is called by mallocgc before it allocates.
 func accChargeBytes(size uintptr) {

@@ -1,0 +1,63 @@
+# build, install, test and demo need only Go and make.
+
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+SEEDS ?= 2000
+FUZZTIME ?= 1m
+
+export PATH := $(CURDIR)/bin:$(PATH)
+
+.PHONY: build install test demo bench lint clean
+.PHONY: test-long test-modes test-std test-libraries test-gotree test-generated fuzz
+
+build:
+	go build -o bin/ ./cmd/...
+
+install:
+	go install ./cmd/...
+
+test:
+	go test -timeout 30m ./...
+
+# Stops a simulation midway, restores it in a new process, and compares its output with the plain build's.
+demo: build
+	rm -rf dist/demo
+	go build -C testdata/demo -o ../../dist/demo/plain
+	accbuild -C testdata/demo -o ../../dist/demo/stars
+	cd dist/demo && { accrun run --stop-after 1.2G --image stars.image ./stars >stars.txt; test $$? = 75; } && cat stars.txt
+	cd dist/demo && accrun restore stars.image | tee -a stars.txt
+	cd dist/demo && ./plain | cmp - stars.txt
+	@echo "The two processes together printed exactly what the plain build prints."
+
+bench: build
+	accbench
+
+lint:
+	go vet ./...
+	$(GOLANGCI_LINT) run
+
+clean:
+	rm -rf bin dist
+
+# The long campaigns. docs/testing.md says what each does.
+test-long: test-modes test-std test-libraries test-gotree test-generated fuzz
+
+LONG_TEST = go test ./cmd -timeout 0 -v -long -run
+
+test-modes:
+	$(LONG_TEST) TestBuildModes
+
+test-std:
+	$(LONG_TEST) TestStandardLibrary
+
+test-libraries:
+	$(LONG_TEST) TestLibraries
+
+test-gotree:
+	$(LONG_TEST) TestGoTree
+
+test-generated:
+	go test ./rewrite/internal/randprog -timeout 0 -run TestRewritten -seeds $(SEEDS)
+
+fuzz:
+	go test ./rewrite -run '^$$' -fuzz FuzzParseInvocation -fuzztime $(FUZZTIME)
+	go test ./rtlib/image -run '^$$' -fuzz . -fuzztime $(FUZZTIME)

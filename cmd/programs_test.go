@@ -1,0 +1,71 @@
+package cmd_test
+
+import (
+	"flag"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/acc/acc/rewrite/acctest"
+)
+
+var moves = flag.Uint64("moves", 20, "about how often to move each program")
+
+func TestLanguage(t *testing.T)  { eachProgram(t, "testdata/language", survivesMoves) }
+func TestProjects(t *testing.T)  { eachProgram(t, "testdata/projects", survivesMoves) }
+func TestWorkloads(t *testing.T) { eachProgram(t, "bench/workloads", survivesMoves) }
+
+// Without save points the passes take other paths.
+func TestAccountingAlone(t *testing.T) {
+	eachProgram(t, "testdata/language", func(t *testing.T, dir string) { behavesAsPlain(t, dir, "-acc=cpu") })
+}
+
+func eachProgram(t *testing.T, set string, test func(t *testing.T, dir string)) {
+	for _, dir := range acctest.Folders(t, acctest.Path(set)) {
+		t.Run(filepath.Base(dir), func(t *testing.T) {
+			t.Parallel()
+			test(t, dir)
+		})
+	}
+}
+
+// behavesAsPlain builds a program, and returns it with the outcome of a run under accrun.
+func behavesAsPlain(t *testing.T, dir string, flags ...string) (acctest.Program, acctest.Outcome) {
+	plain := acctest.Program{Binary: acctest.Build(t, "go", dir)}.Run(t)
+	program := acctest.Program{Binary: acctest.Build(t, "accbuild", dir, flags...)}
+	program.Run(t).MustMatch(t, plain)
+	hosted := program.Host(t)
+	hosted.MustMatch(t, plain)
+	if hosted.Units < 100_000 {
+		t.Errorf("only %d units were charged", hosted.Units)
+	}
+	return program, hosted
+}
+
+func moveOften(t *testing.T, program acctest.Program, unbroken acctest.Outcome, fewest int) acctest.Outcome {
+	moved := program.Move(t, acctest.Every(unbroken.Units / *moves))
+	moved.MustMatch(t, unbroken)
+	if moved.Moves < fewest {
+		t.Errorf("it was moved %d times, want at least %d", moved.Moves, fewest)
+	}
+	return moved
+}
+
+func survivesMoves(t *testing.T, dir string) {
+	name, fewest := filepath.Base(dir), int(*moves/2)
+	if name == "cgo-callback" {
+		fewest = 1 // all its work is beneath one call of C
+	}
+	program, unbroken := behavesAsPlain(t, dir)
+	moved := moveOften(t, program, unbroken, fewest)
+
+	// What sync.Pool keeps is a matter of chance, and fmt uses one.
+	const poolShare = 10_000
+	if drift := max(moved.Units, unbroken.Units) - min(moved.Units, unbroken.Units); !slices.Contains(unsteady, name) && drift > unbroken.Units/poolShare {
+		t.Errorf("%d units %s, and %d unbroken", moved.Units, moved.How, unbroken.Units)
+	}
+}
+
+// unsteady programs do more or less work by the order of a map, or by how their goroutines take turns.
+var unsteady = strings.Fields(`channels-select context-timers many-goroutines map-range-mutate sync-containers sync-locks`)
