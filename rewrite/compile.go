@@ -93,11 +93,8 @@ func (c *compilation) readFiles(standard bool) error {
 	}
 	var added []patch.File
 	if standard {
-		shared, err := rtlib.Linked.ReadFile("goruntime/shared.go")
-		if err != nil {
-			return err
-		}
-		build := patch.Build{GOARCH: targetArch(), Memory: c.Features.Memory, Move: c.Features.Move, Shared: shared}
+		var err error
+		build := patch.Build{GOARCH: targetArch(), Metered: c.Features.charges(), Memory: c.Features.Memory, Move: c.Features.Move, Linked: rtlib.Linked}
 		if added, err = patch.Apply(c.path, c.files, build); err != nil {
 			return err
 		}

@@ -18,13 +18,15 @@ import (
 
 type agent struct {
 	link
-	meter   *control.Meter
-	walker  walker
-	stopped []goroutine // while the world is stopped for the runner
-	holding bool
+	meter *control.Meter
+	stopper
+	// request is what the program has asked of the runner, until that is answered.
+	request  string
+	prepared bool // the program's hooks have run for this save
 }
 
 func init() {
+	rt.Hooks().Wrap, rt.Hooks().Unwrap = wrap, unwrap
 	a, ok := connect(rt.ControlEnv())
 	if !ok {
 		return
@@ -32,7 +34,11 @@ func init() {
 	m := a.meter
 	counters := rt.Counters{
 		Units: &m.Units, AllocBytes: &m.AllocBytes, PeakLive: &m.PeakLive,
-		MemWanted: &m.MemWanted, PauseAt: &m.PauseAt, IgnoreTerm: &m.IgnoreTerm, MemLimit: m.MemLimit,
+		MemWanted: &m.MemWanted, GoroutinesWanted: &m.GoroutinesWanted, PauseAt: &m.PauseAt, IgnoreTerm: &m.IgnoreTerm,
+		MemLimit: &m.MemLimit, CPULimit: &m.CPULimit, GoroutineLimit: &m.GoroutineLimit,
+	}
+	if m.Profile != 0 {
+		counters.Samples, counters.SampleCount = unsafe.Pointer(&a.memory[control.SamplesOffset]), control.Samples
 	}
 	rt.Attach(counters, a.socket, m.Restore != 0, a.serve)
 }
@@ -64,8 +70,12 @@ func (a *agent) serve() {
 		a.restore()
 	}
 	for {
-		if rt.Await() {
-			a.send(control.Message{Kind: control.Reached})
+		reached := false
+		if a.request == "" {
+			reached, a.request = rt.Await()
+		}
+		if reached || a.request != "" {
+			a.send(control.Message{Kind: control.Reached, Text: a.request})
 		}
 		a.converse()
 	}
@@ -76,7 +86,7 @@ func (a *agent) converse() {
 	for {
 		switch m := a.receive(); m.Kind {
 		case control.Stop:
-			if err := a.stop(int64(m.Number)*millisecond, m.Text == control.Urgent); err != nil {
+			if err := a.prepareAndStop(int64(m.Number)*millisecond, m.Text == control.Urgent); err != nil {
 				a.refuse(err)
 			} else {
 				a.send(control.Message{Kind: control.Stopped, Text: a.ownDescriptors()})
@@ -90,7 +100,7 @@ func (a *agent) converse() {
 		case control.Explain:
 			a.send(control.Message{Kind: control.Explained, Text: a.explainDescriptor(int(m.Number))})
 		case control.Resume:
-			a.resume()
+			a.goOn(m)
 			return
 		default:
 			a.refuse(errors.New("unexpected message " + strconv.Itoa(int(m.Kind))))

@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"reflect"
-	"runtime"
 	"slices"
 	"strconv"
 	"syscall"
@@ -11,6 +9,7 @@ import (
 	"github.com/acc/acc/rtlib/control"
 	rt "github.com/acc/acc/rtlib/goruntime"
 	"github.com/acc/acc/rtlib/heap"
+	"github.com/acc/acc/rtlib/internal/bridge"
 )
 
 // restore replaces the state of this new process with the saved one, and sets it going.
@@ -43,8 +42,28 @@ func (a *agent) restore() {
 	if base := d.Global(rt.ClockBase); base != 0 {
 		*rt.At[int64](base) += shift
 	}
+	*rt.Program() = s.program
+	s.adopt(d, shift)
+	rt.CountAsLive()
+	a.raw = false
+	rt.StartWorld()
+
+	rt.AdoptSettings(&process)
+	a.closeOnExec()
+	a.send(control.Message{Kind: control.Restored})
+	hasMain := slices.ContainsFunc(s.goroutines, func(g savedGoroutine) bool { return g.main })
+	if s.start(shift); !hasMain {
+		rt.EndMain()
+	}
+	tell(bridge.AccOutcome{Restored: true})
+}
+
+// adopt tells the runtime of what d has read. The world is still stopped.
+func (s *snapshot) adopt(d *heap.Decoder, shift int64) {
+	s.timers = nil
 	for _, timer := range d.Timers {
 		rt.ShiftTimer(timer, shift)
+		s.timers = append(s.timers, rt.Pointer(timer))
 	}
 	if list := d.Global(rt.AllPools); list != 0 {
 		pools := rt.At[[]unsafe.Pointer](list)
@@ -57,18 +76,6 @@ func (a *agent) restore() {
 	}
 	reopen(d.Descriptors)
 	renameResumeFunctions(s)
-	timers := make([]unsafe.Pointer, len(d.Timers))
-	for i, timer := range d.Timers {
-		timers[i] = rt.Pointer(timer)
-	}
-	rt.CountAsLive()
-	a.raw = false
-	rt.StartWorld()
-
-	rt.AdoptSettings(&process)
-	a.closeOnExec()
-	a.send(control.Message{Kind: control.Restored})
-	s.start(shift, timers)
 }
 
 func (a *agent) abandon(reason string) {
@@ -91,12 +98,9 @@ func (a *agent) checkCPU(saved *rt.Process) {
 // reopen registers with this process's poller the files that were registered with the old one's.
 func reopen(descriptors []heap.Descriptor) {
 	for _, d := range descriptors {
-		if d.Number >= 0 && d.Number <= syscall.Stderr {
-			// The standard streams are new, and may be of another kind.
-			flags, _, _ := syscall.RawSyscall(syscall.SYS_FCNTL, uintptr(d.Number), syscall.F_GETFL, 0)
-			d.Polled = flags&syscall.O_NONBLOCK != 0
-		}
-		if d.Polled && d.Number >= 0 {
+		// What stands for a standard stream now may be of another kind than before.
+		flags, _, errno := syscall.RawSyscall(syscall.SYS_FCNTL, uintptr(d.Number), syscall.F_GETFL, 0)
+		if errno == 0 && (d.Polled || flags&syscall.O_NONBLOCK != 0) {
 			*d.Poller = rt.OpenPoll(d.Number, d.State)
 		}
 	}
@@ -123,114 +127,4 @@ func (a *agent) closeOnExec() {
 		}
 	}
 	_ = syscall.Close(fd) // it was only read
-}
-
-// start launches the goroutines, and the timers once every coroutine waits.
-func (s *snapshot) start(shift int64, timers []unsafe.Pointer) {
-	startTimers := func() {
-		for _, timer := range timers {
-			rt.StartTimer(uintptr(timer))
-		}
-		timers = nil
-	}
-	for i := range s.goroutines {
-		saved := &s.goroutines[i]
-		if !saved.inCoroutine {
-			startTimers()
-		}
-		g := rt.Launch(saved.plan(shift))
-		saved.frames = nil
-		// A goroutine that was blocked may find that it need not be.
-		const patience = 100
-		for tries := 0; saved.inCoroutine || saved.blocked && tries < patience; runtime.Gosched() {
-			rebuilt, blocked := rt.Progress(g)
-			if rebuilt && blocked {
-				break
-			} else if rebuilt {
-				tries++
-			}
-		}
-	}
-	startTimers()
-	if !slices.ContainsFunc(s.goroutines, func(g savedGoroutine) bool { return g.main }) {
-		rt.EndMain()
-	}
-}
-
-func (g *savedGoroutine) plan(shift int64) *rt.ResumePlan {
-	plan := &rt.ResumePlan{
-		ID: g.id, Main: g.main, Locked: int(g.locked), InCoroutine: g.inCoroutine, Coroutine: g.coroutine,
-	}
-	for _, saved := range slices.Backward(g.frames) {
-		frame := rt.ResumeFrame{Frame: saved.variables}
-		var inner *rt.ResumeFrame
-		if n := len(plan.Frames); n > 0 {
-			inner = &plan.Frames[n-1]
-		}
-		switch saved.kind {
-		case rewritten:
-			frame.Resume = (*rt.AccFrame)(saved.variables).Resume
-		case sleeping:
-			*(*int64)(saved.variables) += shift
-			frame.Resume = resumeSleep
-		case reflected:
-			frame.Resume = resumeReflected
-		case madeFunc:
-			// A resume function ignores arguments, so it can be the body as it is. Then recover still works in it.
-			body := *(*func([]reflect.Value) []reflect.Value)(unsafe.Pointer(&rt.Words(&inner.Resume).Data))
-			inner.Resume = reflect.MakeFunc(reflect.FuncOf(nil, slices.Collect(saved.madeType().Outs()), false), body).Interface()
-			continue
-		}
-		if d := saved.deferred; d != nil {
-			frame.Defers = d.pending
-			if d.exiting {
-				// The frame returns at once. Its panics then begin again, and the last finds the interrupted call.
-				frame.Defers = append(frame.Defers, withoutResults(inner.Resume))
-				for _, p := range d.panics {
-					frame.Defers = append(frame.Defers, p.again)
-				}
-			}
-		}
-		plan.Frames = append(plan.Frames, frame)
-	}
-	if slices.Reverse(plan.Frames); len(plan.Frames) > 0 {
-		plan.Start = withoutResults(plan.Frames[0].Resume)
-	}
-	return plan
-}
-
-func (p savedPanic) again() {
-	if p.goexit {
-		runtime.Goexit()
-	}
-	panic(p.value)
-}
-
-const largestDroppedResults = 4096
-
-// withoutResults adapts a resume function for a go or defer statement.
-func withoutResults(resume any) (call func()) {
-	closure := rt.Words(&resume).Data
-	if rt.ResultBytes(closure) == 0 {
-		return *(*func())(unsafe.Pointer(&closure))
-	}
-	// Its results need room on the stack. The adaptor must be one that recover
-	// looks through, as only the compiler's own are: so have it make one.
-	roomy := *(*func() [largestDroppedResults]byte)(unsafe.Pointer(&closure))
-	for range 1 {
-		defer roomy()
-	}
-	return rt.TakeDefer()
-}
-
-// The walker passes over functions whose names start like these.
-
-func resumeSleep() {
-	deadline := *(*int64)(rt.Enter())
-	rt.Sleep(deadline - rt.Now())
-}
-
-func resumeReflected() []reflect.Value {
-	rt.Enter()
-	return rt.ReflectCall(*rt.NextResume())
 }

@@ -10,6 +10,7 @@ import (
 
 	rt "github.com/acc/acc/rtlib/goruntime"
 	"github.com/acc/acc/rtlib/heap"
+	"github.com/acc/acc/rtlib/internal/bridge"
 )
 
 // The saved state is, in order: stateVersion, the runtime's settings, the
@@ -21,6 +22,7 @@ type snapshot struct {
 	goroutines []savedGoroutine // in the order in which to start them
 	specials   []rt.Special
 	timers     []unsafe.Pointer
+	program    *bridge.AccProgram
 }
 
 type savedGoroutine struct {
@@ -28,6 +30,7 @@ type savedGoroutine struct {
 	locked                     int32
 	main, inCoroutine, blocked bool
 	coroutine                  unsafe.Pointer
+	member                     *rt.Member
 	frames                     []savedFrame // outermost first
 }
 
@@ -65,6 +68,9 @@ func (a *agent) save() (summary string, err error) {
 	if err != nil {
 		return "", err
 	}
+	if err := checkMappings(); err != nil {
+		return "", err
+	}
 	sender := &blockSender{link: &a.link}
 	encoder := heap.NewEncoder(sender, s.stacks)
 	err = s.write(encoder)
@@ -93,8 +99,8 @@ func (a *agent) explainDescriptor(number int) string {
 }
 
 // gather reads the frames of every goroutine.
-func (a *agent) gather() (*saving, error) {
-	s := &saving{snapshot: &snapshot{timers: rt.Timers(nil)}, layouts: frameLayouts{}}
+func (a *stopper) gather() (*saving, error) {
+	s := &saving{snapshot: &snapshot{timers: rt.Timers(nil), program: *rt.Program()}, layouts: frameLayouts{}}
 	rt.ReadProcess(&s.process)
 	switch {
 	case !a.holding:
@@ -103,9 +109,6 @@ func (a *agent) gather() (*saving, error) {
 		return nil, errors.New("the program has loaded a plugin")
 	case s.process.HashedPointers:
 		return nil, errors.New("the program has hashed a pointer with hash/maphash, and that hash would change")
-	}
-	if err := checkMappings(); err != nil {
-		return nil, err
 	}
 	slices.SortStableFunc(a.stopped, startOrder)
 	for i := range a.stopped {
@@ -142,6 +145,9 @@ func (s *saving) readGoroutine(g *goroutine) (savedGoroutine, error) {
 		id: g.ID, locked: int32(g.Locked), main: g.Main, coroutine: g.coroutine,
 		inCoroutine: g.State == rt.AccInCoroutine, blocked: g.State == rt.AccBlocked,
 		frames: make([]savedFrame, len(g.calls)),
+	}
+	if g.Member.Domain != nil {
+		saved.member = new(g.Member)
 	}
 	if g.coroutine != nil && g.Locked > 0 || g.State == rt.AccInCoroutine && rt.CoroutineLocked(g.coroutine) {
 		return saved, errors.New(goroutineName(g.Goroutine) + " is an iter.Pull iterator made under runtime.LockOSThread")

@@ -19,6 +19,13 @@ const (
 	longestRest = 100 * millisecond
 )
 
+// A stopper brings the program to a stand. Its user must have claimed the right to.
+type stopper struct {
+	walker  walker
+	stopped []goroutine
+	holding bool // the world is stopped
+}
+
 // A survey is one look at all the goroutines.
 type survey struct {
 	goroutines   []goroutine
@@ -30,20 +37,20 @@ type survey struct {
 }
 
 // stop brings every goroutine to a save point, and leaves the world stopped.
-func (a *agent) stop(patience int64, urgent bool) error {
+func (p *stopper) stop(patience int64, urgent bool) error {
 	deadline, round, rest := rt.Now()+patience, rt.Now(), int64(millisecond)
 	rt.BeginStop()
 	for attempt := 0; ; attempt++ {
 		runtime.Gosched()
 		rt.Sweep()
 		rt.StopWorld()
-		s := a.survey(rt.Now() >= deadline)
+		s := p.survey(rt.Now() >= deadline)
 		if s.obstacle == "" {
-			a.stopped, a.holding, a.raw = s.goroutines, true, true
+			p.stopped, p.holding = s.goroutines, true
 			return nil
 		}
 		s.goroutines = nil // they point into stacks, which may now move
-		a.walker.forget()
+		p.walker.forget()
 		rt.StartWorld()
 
 		now := rt.Now()
@@ -75,7 +82,7 @@ func sleep(nanoseconds int64) {
 }
 
 // survey looks at the stacks only once nothing is running, unless it is the last look.
-func (a *agent) survey(last bool) (s survey) {
+func (p *stopper) survey(last bool) (s survey) {
 	all := rt.Goroutines(nil)
 	running := ""
 	for i := range all {
@@ -84,10 +91,12 @@ func (a *agent) survey(last bool) (s survey) {
 		switch {
 		case g.Initializing:
 			return survey{initializing: true, obstacle: "the program is still initialising its packages"}
+		case g.Doomed:
+			s.stuck, running = true, goroutineName(g)+" is being ended, with its domain"
 		case g.State == rt.AccRunning && g.PinnedAt != 0:
 			s.stuck, running = true, pinnedBy(g, rt.DescribeCall(g.PinnedAt).Function)
 		case g.State == rt.AccRunning:
-			s.stuck, running = s.stuck || g.InCallback, a.walker.whereRunning(g, last)
+			s.stuck, running = s.stuck || g.InCallback, p.walker.whereRunning(g, last)
 		}
 	}
 	if s.obstacle = running; running != "" {
@@ -101,7 +110,7 @@ func (a *agent) survey(last bool) (s survey) {
 		if g.State == rt.AccHeld {
 			held++
 		}
-		obstacle := a.walker.walk(g)
+		obstacle := p.walker.walk(g)
 		switch {
 		case obstacle == "":
 			continue
@@ -129,12 +138,11 @@ func pinnedBy(g *rt.Goroutine, function string) string {
 	return goroutineName(g) + " is inside " + function + ", which cannot be saved"
 }
 
-func (a *agent) resume() {
-	if a.holding {
-		a.stopped, a.holding, a.raw = nil, false, false
-		a.walker.forget()
+func (p *stopper) resume() {
+	if p.holding {
+		p.stopped, p.holding = nil, false
+		p.walker.forget()
 		rt.StartWorld()
 	}
-	rt.RearmPause()
 	rt.Release(nil)
 }

@@ -70,8 +70,11 @@ func (w *walker) describe(frame *rt.StackFrame) *rt.Call {
 	return code
 }
 
-// adapterPrefix starts the names of the agent's own resume functions.
-var adapterPrefix = reflect.TypeFor[agent]().PkgPath() + ".resume"
+// These start the names of the agent's own functions, and of its resume functions.
+var (
+	ownPrefix     = reflect.TypeFor[agent]().PkgPath() + "."
+	adapterPrefix = ownPrefix + "resume"
+)
 
 // walk fills in the calls of g, or says why it cannot be saved where it stands.
 func (w *walker) walk(g *goroutine) (obstacle string) {
@@ -161,7 +164,7 @@ func (w *walker) walkCallers(g *goroutine, frames []rt.StackFrame) (pinnedBy str
 		case name == rt.MethodValueStub:
 			through = ""
 		case code.Wrapper && !code.Opaque, name == rt.ReflectCallAgain, strings.HasPrefix(name, adapterPrefix):
-		case code.Opaque || code.InRuntime || through != "":
+		case code.Opaque || code.InRuntime || through != "" || strings.HasPrefix(name, ownPrefix):
 			return name
 		default:
 			c := call{frame: *frame}

@@ -78,7 +78,8 @@ const (
 	// Explain asks a stopped program which value holds the descriptor with
 	// this number. Explained answers.
 	Explain
-	// Resume lets the program go on. Set Meter.PauseAt first.
+	// Resume lets the program go on. Set Meter.PauseAt first. Its number is
+	// Answered if it answers a request, and then its text is any refusal.
 	Resume
 	// End follows the last Block of a restore.
 	End
@@ -87,7 +88,8 @@ const (
 // Messages from the program.
 const (
 	// Reached says that Meter.Units has passed Meter.PauseAt. It is sent once
-	// for each Resume, and may cross a Stop on its way.
+	// for each Resume, and may cross a Stop on its way. With a text it is
+	// instead a request, which comes again until a Resume has answered it.
 	Reached Kind = iota + 16
 	// Stopped lists in its text, with commas, the descriptors that belong to
 	// Go's runtime or to this protocol. The others are the program's.
@@ -112,6 +114,15 @@ const (
 	// Ack frees the oldest slot in use.
 	Ack
 )
+
+// What a program can request.
+const (
+	RequestCheckpoint = "checkpoint"
+	RequestMove       = "move " // and the name of a host
+)
+
+// Answered is the number of a Resume that answers a request.
+const Answered = 1
 
 // Urgent is the text of a Stop that must not wait for main to start.
 const Urgent = "urgent"

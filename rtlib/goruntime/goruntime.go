@@ -9,11 +9,14 @@ package goruntime
 import (
 	"reflect"
 	"unsafe"
+
+	"github.com/acc/acc/rtlib/internal/bridge"
 )
 
 // These types are declared, with their comments, in shared.go.
 type (
 	Counters       = accCounters
+	Member         = accMember
 	Capture        = accCapture
 	Goroutine      = accGoroutine
 	GoroutineState = accGoroutineState
@@ -41,7 +44,7 @@ func ControlEnv() string
 func Attach(meter Counters, socket int, restoring bool, serve func())
 
 //go:linkname Await runtime.accAwait
-func Await() (reached bool)
+func Await() (reached bool, request string)
 
 //go:linkname BeginStop runtime.accBeginStop
 func BeginStop()
@@ -51,6 +54,9 @@ func Release(want func(g unsafe.Pointer) bool)
 
 //go:linkname RearmPause runtime.accRearmPause
 func RearmPause()
+
+//go:linkname IgnorePause runtime.accIgnorePause
+func IgnorePause()
 
 //go:linkname StopWorld runtime.accStopWorld
 func StopWorld()
@@ -72,6 +78,30 @@ func Now() int64
 
 //go:linkname Sleep time.Sleep
 func Sleep(nanoseconds int64)
+
+//go:linkname Program runtime.accProgramState
+func Program() **bridge.AccProgram
+
+//go:linkname Hooks runtime.accHookTable
+func Hooks() *bridge.AccHooks
+
+//go:linkname Vanish runtime.accVanish
+func Vanish(d *bridge.AccDomain)
+
+//go:linkname TimersOf runtime.accTimersOf
+func TimersOf(d *bridge.AccDomain, list []unsafe.Pointer) []unsafe.Pointer
+
+//go:linkname GoExempt runtime.accGoExempt
+func GoExempt(work func())
+
+//go:linkname GoInRoot runtime.accGoInRoot
+func GoInRoot(work func())
+
+//go:linkname ClaimStop runtime.accClaimStop
+func ClaimStop()
+
+//go:linkname YieldStop runtime.accYieldStop
+func YieldStop()
 
 // Reading goroutines.
 

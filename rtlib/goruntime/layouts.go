@@ -59,6 +59,8 @@ const (
 	RangeIterator  = "runtime.AccMapIter"
 	FrameHeader    = "runtime.AccFrame"
 	Timer          = "runtime.timer"
+	Time           = "time.Time"
+	HashTrie       = "internal/sync.HashTrieMap[" // and its type arguments
 	Pool           = "sync.Pool"
 	PollFD         = "internal/poll.FD"
 )
@@ -113,6 +115,20 @@ type Iterator struct{ Key, Elem, Type, Map uintptr }
 
 // IteratorSize is the size of a map iterator.
 const IteratorSize = 12 * WordSize
+
+// ShiftMonotonic adds to the monotonic reading of the time.Time at an address, if it has one.
+func ShiftMonotonic(address uintptr, by int64) {
+	if t := At[struct{ wall, ext int64 }](address); t.wall < 0 {
+		t.ext += by
+	}
+}
+
+// MarkStale makes the HashTrieMap at an address hash its keys again, if it has any.
+func MarkStale(address uintptr) {
+	if epoch := At[uint32](address); *epoch != 0 {
+		*epoch = ^uint32(0)
+	}
+}
 
 // Variables of the standard library that a restore adjusts.
 const (

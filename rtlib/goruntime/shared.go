@@ -8,8 +8,24 @@ import "unsafe"
 // accCounters are the words through which a hosted program and its runner
 // agree on usage. See control.Meter.
 type accCounters struct {
-	Units, AllocBytes, PeakLive, MemWanted, PauseAt, IgnoreTerm *uint64
-	MemLimit                                                    uint64
+	Units, AllocBytes, PeakLive        *uint64
+	MemWanted, GoroutinesWanted        *uint64
+	PauseAt, IgnoreTerm                *uint64
+	MemLimit, CPULimit, GoroutineLimit *uint64
+
+	Samples     unsafe.Pointer // nil unless a profile is wanted
+	SampleCount int
+}
+
+type accLocker = interface{ Unlock() }
+
+// accMember is a goroutine's place in its domain.
+type accMember struct {
+	Domain    unsafe.Pointer
+	Stack     int64 // bytes charged for it
+	Locks     []accLocker
+	Abandoned bool
+	New       bool // the domain does not count it yet
 }
 
 // An AccPackage is what the rewriter records about each package.
@@ -78,6 +94,9 @@ type accGoroutine struct {
 	SleepUntil   int64
 	Locked       int            // calls of LockOSThread in force
 	Unstarted    unsafe.Pointer // its coroutine, if that has yet to start
+	Member       accMember
+	Doomed       bool    // it is being killed
+	WaitsOn      uintptr // the lock, WaitGroup or Cond that it is blocked on
 	StackLo      uintptr
 	StackHi      uintptr
 }
@@ -132,6 +151,7 @@ type accResumePlan struct {
 	Locked      int
 	InCoroutine bool           // it was waiting to be switched to
 	Coroutine   unsafe.Pointer // the coroutine whose body it runs
+	Member      accMember
 	Start       func()
 	Frames      []accResumeFrame // outermost first
 	Next        int
@@ -182,6 +202,7 @@ type accProcess struct {
 	LastGoroutine  uint64
 	LastCleanup    uint64
 	HashedPointers bool
+	MadeSeeds      bool // of hash/maphash
 }
 
 // accLayout is where the parts of the executable lie in memory.

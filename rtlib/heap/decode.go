@@ -18,6 +18,9 @@ type Decoder struct {
 	work    []task
 	late    []lateEntry
 
+	bound      []uintptr
+	clockShift int64
+
 	// The timers, pools and open files that have been read, which the runtime must be told of.
 	Timers, Pools []uintptr
 	Descriptors   []Descriptor
@@ -162,6 +165,10 @@ func (d *Decoder) value(p *plan, base uintptr) {
 			d.iterator(at)
 		case opTimer:
 			d.Timers = append(d.Timers, at)
+		case opTime:
+			rt.ShiftMonotonic(at, d.clockShift)
+		case opHashTrie:
+			rt.MarkStale(at)
 		case opPool:
 			d.Pools = append(d.Pools, at)
 		case opDescriptor:

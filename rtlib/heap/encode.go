@@ -21,8 +21,9 @@ type Encoder struct {
 	// incomplete is set by a reference to an object whose contents come later.
 	incomplete bool
 
-	root  unsafe.Pointer // stored so that the compiler puts roots in the heap
-	trace *trace
+	root   unsafe.Pointer // stored so that the compiler puts roots in the heap
+	trace  *trace
+	border *border
 }
 
 // NewEncoder returns an encoder for a program with the given stacks, which must be in order of address.
@@ -56,7 +57,7 @@ func (e *Encoder) Root(pointer unsafe.Pointer) {
 // Saved reports whether the object that holds the address has been written.
 func (e *Encoder) Saved(pointer unsafe.Pointer) bool {
 	var object rt.Object
-	return rt.FindObject(uintptr(pointer), &object) && *object.Mark != 0
+	return rt.FindObject(uintptr(pointer), &object) && *object.Mark > e.border.outside()
 }
 
 // Close writes the last block, and returns the first error.
@@ -73,7 +74,7 @@ func (e *Encoder) Close() error {
 var ErrRefused = errors.New("a value cannot be saved")
 
 func (e *Encoder) refuse(what string) {
-	if e.err == nil {
+	if e.err == nil && (e.border == nil || e.border.crossed) {
 		e.err = ErrRefused
 		if e.trace != nil {
 			e.err = errors.New(e.trace.path() + ": " + what)
@@ -120,6 +121,7 @@ func (e *Encoder) value(p *plan, base uintptr) {
 		case opPointer:
 			e.ref(*word(at), s.elem, 1)
 		case opString:
+			e.unshare(*word(at))
 			e.sequence(*word(at), s.elem, *word(at + rt.WordSize))
 		case opSlice:
 			capacity := *word(at + 2*rt.WordSize)
@@ -162,6 +164,7 @@ func (e *Encoder) interfaceData(descriptor, at uintptr) {
 	if rt.Header(p.typ).Direct() {
 		e.value(p, at)
 	} else {
+		e.unshare(*word(at))
 		e.ref(*word(at), p, 1)
 	}
 }
@@ -173,6 +176,7 @@ func (e *Encoder) funcValue(address uintptr) {
 	case e.statics.holds(address):
 		e.symbolRef(e.funcValueSymbol(address), 0)
 	default:
+		e.unshare(address)
 		e.ref(address, nil, 0)
 	}
 }
@@ -181,6 +185,9 @@ func (e *Encoder) descriptor(number int, poller uintptr) {
 	if e.trace != nil && e.trace.descriptor == number {
 		e.trace.at = 0
 		e.refuse("")
+	}
+	if e.border != nil {
+		e.refuse("an open file")
 	}
 	if e.flag(poller != 0); poller != 0 {
 		state := rt.ReadPoll(poller)
@@ -225,6 +232,9 @@ func (e *Encoder) offset(offset uintptr) {
 }
 
 func (e *Encoder) objectRef(address uintptr, object *rt.Object, elem *plan, count uintptr) {
+	if e.border != nil && e.atBorder(address, object, elem, count) {
+		return
+	}
 	var p *plan
 	if object.Type != nil {
 		p = e.plans.at(uintptr(object.Type))
@@ -323,7 +333,7 @@ func (e *Encoder) foreignRef(address uintptr) {
 	}
 	known := address < firstAddress
 	for _, m := range *rt.Mappings() {
-		known = known || address-m.Address <= m.Size
+		known = known || address-m.Address <= m.Size && e.border == nil
 	}
 	if !known {
 		e.refuse("a pointer to memory that Go does not own, such as C's")

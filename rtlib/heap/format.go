@@ -53,6 +53,8 @@ const (
 	symbolFuncValue
 	symbolType
 	symbolItab
+	symbolBound    // one of the objects that both sides were given
+	symbolShared   // what a word of a global points to
 	symbolMadeType // made by package reflect, and written as its structure
 )
 

@@ -41,6 +41,8 @@ const (
 	opIterator
 	opTimer      // follows a timer's fields
 	opPool       // follows a sync.Pool's
+	opTime       // follows a time.Time's
+	opHashTrie   // follows a HashTrieMap's
 	opDescriptor // follows the fields of a poll.FD
 )
 
@@ -55,8 +57,9 @@ type step struct {
 
 // plans holds one plan for each type that has been met.
 type plans struct {
-	all    map[uintptr]*plan
-	recent [256]struct {
+	partial bool // only a part of the program is copied
+	all     map[uintptr]*plan
+	recent  [256]struct {
 		descriptor uintptr
 		plan       *plan
 	}
@@ -167,7 +170,14 @@ func (ps *plans) compileStruct(p *plan, t reflect.Type, offset uintptr) {
 			ps.compile(p, field.Type, offset+field.Offset)
 		}
 	}
+	if ps.partial && strings.HasPrefix(name, rt.HashTrie) {
+		p.steps = append(p.steps, step{op: opHashTrie, offset: offset})
+	}
 	switch name {
+	case rt.Time:
+		if ps.partial {
+			p.steps = append(p.steps, step{op: opTime, offset: offset})
+		}
 	case rt.Timer:
 		p.steps = append(p.steps, step{op: opTimer, offset: offset})
 	case rt.Pool:

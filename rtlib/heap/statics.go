@@ -106,6 +106,7 @@ func (e *Encoder) staticRef(address uintptr, elem *plan, count uintptr) {
 		}
 		key := fragmentKey{address, elem}
 		switch {
+		case e.border != nil && e.border.crossed:
 		case elem == nil:
 			s.unknown = append(s.unknown, address)
 			e.trace.checkUnknown(e, address)

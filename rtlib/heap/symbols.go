@@ -129,6 +129,10 @@ func (d *Decoder) definition() symbol {
 		d.expect(d.statics.holdsType(address) && uint64(rt.At[rt.TypeHeader](address).Hash) == d.Uint() &&
 			typeName(rt.TypeAt(address)) == name, "type", name)
 		return symbol{address, d.plans.at(address)}
+	case symbolBound:
+		return symbol{address: d.bound[d.Uint()]}
+	case symbolShared:
+		return symbol{address: d.shared()}
 	case symbolItab:
 		inter, typ := d.ref(), d.ref()
 		if d.flag() {

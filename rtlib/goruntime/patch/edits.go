@@ -37,6 +37,43 @@ var edits = []edit{
 	{"runtime", "fatalpanic", "var docrash bool", "$; accFinish()", always},
 	{"runtime", "fatalthrow", "gp := getg()", "$; accFinish()", always},
 
+	{"testing", "B", "netBytes uint64", "$; accStart, accUnits uint64", always},
+	{"testing", "B.StartTimer", "b.timerOn = true", "$; b.accStart = runtime.AccUnits()", always},
+	{"testing", "B.StopTimer", "b.timerOn = false", "$; b.accUnits += runtime.AccUnits() - b.accStart", always},
+	{"testing", "B.ResetTimer", "b.netBytes = 0", "$; b.accStart, b.accUnits = runtime.AccUnits(), 0", always},
+	{"testing", "B.launch", "b.result = BenchmarkResult{b.N, b.duration, b.bytes, b.netAllocs, b.netBytes, b.extra}",
+		`if b.accUnits > 0 { b.extra["units/op"] = float64(b.accUnits) / float64(b.N) }; $`, always},
+
+	// Domains.
+	{"runtime", "newproc1", "newg.parentGoid = callergp.goid", "$; newg.startpc = fn.fn; accInherit(newg, callergp)", always},
+	{"runtime", "newproc", "pc := sys.GetCallerPC()", "$; accSpawning(gp, fn)", always},
+	{"runtime", "goexit1", "raceenabled", "accExiting(getg()); $", always},
+	{"runtime", "coroexit", "gp := getg()", "$; accExiting(gp)", always},
+	{"runtime", "gopanic", "preprintpanics(&p)", "accPanicked(&p); $", always},
+	{"runtime", "gopark", "mcall(park_m)", "$; accWoken(gp)", always},
+	{"runtime", "coroswitch", "mcall(coroswitch_m)", "$; accWoken(gp)", forMoving},
+	{"runtime", "execute", "gp.waitsince = 0", "$; accScheduled(gp)", always},
+	{"runtime", "dropg", "gp := getg()", "$; accChargeCPU(gp.m.curg)", always},
+	{"runtime", "mallocgc", "postMallocgcDebug(x, elemsize, typ)", "$ }; if gp.acc.weight != 0 { accKeepSample(x)", forMemory},
+	{"runtime", "semacquire1", "root.queue(addr, s, lifo)", "$; gp.acc.waitsOn = uintptr(unsafe.Pointer(addr))", always},
+	{"runtime", "semacquire1", "s.ticket != 0 || cansemacquire(addr)", "accSemaphoreWoken(gp, $)", always},
+	{"runtime", "notifyListWait", "s.g = getg()", "$; s.g.acc.waitsOn = uintptr(unsafe.Pointer(l))", always},
+	{"runtime", "poll_runtime_pollWait", "errcode := netpollcheckerr(pd, int32(mode))", "$; getg().acc.waitsOn = uintptr(unsafe.Pointer(pd))", always},
+	{"runtime", "poll_runtime_pollWait", "errcode = netpollcheckerr(pd, int32(mode))", "if getg().acc.doomed() { return pollErrTimeout }; $", always},
+	{"internal/sync", "Mutex.lockSlow", "runtime_SemacquireMutex(&m.sema, queueLifo, 2)", "$; if runtime.AccInterrupted() { m.accGiveUp() }", always},
+	{"sync", "WaitGroup.Wait", "runtime_SemacquireWaitGroup(&wg.sema, synctestDurable)", "$; if runtime.AccInterrupted() { wg.accGiveUp() }", always},
+	{"sync", "Mutex.Lock", "m.mu.Lock()", "$; " + locked("m"), always},
+	{"sync", "Mutex.TryLock", "return m.mu.TryLock()", "if !m.mu.TryLock() { return false }; " + locked("m") + "; return true", always},
+	{"sync", "Mutex.Unlock", "m.mu.Unlock()", unlocking("m") + "; $", always},
+	{"sync", "RWMutex.Lock", "r != 0 && rw.readerWait.Add(r) != 0", "runtime.AccInDomain() { runtime.AccLocked(rw) }; if $", always},
+	{"sync", "RWMutex.TryLock", "return true", locked("rw") + "; $", always},
+	{"sync", "RWMutex.Unlock", "r := rw.readerCount.Add(rwmutexMaxReaders)", unlocking("rw") + "; $", always},
+	{"sync", "RWMutex.RLock", "rw.readerCount.Add(1) < 0", "runtime.AccInDomain() { runtime.AccLocked((*rlocker)(rw)) }; if $", always},
+	{"sync", "RWMutex.TryRLock", "return true", locked("(*rlocker)(rw)") + "; $", always},
+	{"sync", "RWMutex.RUnlock", "r := rw.readerCount.Add(-1)", "runtime.AccInDomain() && !runtime.AccUnlocking((*rlocker)(rw)) { return }; if $", always},
+	{"time", "AfterFunc", "newTimer(when(d), 0, goFunc, f, nil)", "newTimer(when(d), 0, goFunc, accInDomain(f), nil)", always},
+	{"hash/maphash", "MakeSeed", "var s uint64", "$; runtime.AccMadeSeeds = true", forMoving},
+
 	// Start-up and signals.
 	{"runtime", "sighandler", "gsignal := getg()", "$; if accIgnores(sig) { return }", always},
 	{"runtime", "main", "doInit(m.inittasks)", "accMainGoroutine = getg(); accInit(m.inittasks)", always},
@@ -94,3 +131,11 @@ var edits = []edit{
 }
 
 const exemptAfterStatic = "$; if at.PtrToThis == 0 { defer runtime.AccEndExempt(runtime.AccExempt()) }"
+
+func locked(locker string) string {
+	return "if runtime.AccInDomain() { runtime.AccLocked(" + locker + ") }"
+}
+
+func unlocking(locker string) string {
+	return "if runtime.AccInDomain() && !runtime.AccUnlocking(" + locker + ") { return }"
+}

@@ -7,6 +7,7 @@
 package patch
 
 import (
+	"bytes"
 	"embed"
 	"fmt"
 	"go/ast"
@@ -29,10 +30,10 @@ type File struct {
 
 // A Build says what the patched library is for.
 type Build struct {
-	GOARCH       string
-	Memory, Move bool
-	// Shared is the text of goruntime's shared.go.
-	Shared []byte
+	GOARCH                string
+	Metered, Memory, Move bool
+	// Linked holds the sources of the packages that are linked into programs.
+	Linked fs.FS
 }
 
 // Apply edits the files of a standard package in place, and returns the files to add to it.
@@ -74,11 +75,19 @@ func addedFiles(pkg string, build Build) ([]File, error) {
 		}
 		files = append(files, File{"acc_" + path.Base(name), text})
 	}
-	if pkg == "runtime" {
-		text := strings.Replace(string(build.Shared), "package goruntime", "package runtime", 1)
-		files = append(files, File{"acc_shared.go", []byte(text)})
+	if pkg != "runtime" {
+		return files, nil
 	}
-	return files, nil
+	for _, dir := range []string{"goruntime", "internal/bridge"} {
+		text, err := fs.ReadFile(build.Linked, dir+"/shared.go")
+		if err != nil {
+			return nil, err
+		}
+		name := path.Base(dir)
+		files = append(files, File{"acc_" + name + ".go", bytes.Replace(text, []byte("package "+name), []byte("package runtime"), 1)})
+	}
+	features := fmt.Appendf(nil, "package runtime\n\nconst accMetered, accCountsMemory, accMovable = %t, %t, %t\n", build.Metered, build.Memory, build.Move)
+	return append(files, File{"acc_features.go", features}), nil
 }
 
 type splice struct {

@@ -16,6 +16,13 @@ type accAccount struct {
 
 	bytes        int64 // the same for allocation
 	bytesGranted int64
+	weight       int64 // of the sample that the allocation under way is to be
+	sampling     bool
+	unprofiled   int64 // units reported but not yet put down to a stack
+
+	profiledBytes int64 // bytes of the current slice that have been
+
+	accMembership
 
 	exempt     bool // acc's own goroutine
 	parkInCoro bool
@@ -38,8 +45,14 @@ const (
 
 var (
 	accHosted   bool
-	accMeter    accCounters
 	accFinished atomic.Bool
+
+	// With no runner, the counters are the process's own, and there is no limit.
+	accOwn   struct{ units, bytes, peak, none uint64 }
+	accMeter = accCounters{
+		Units: &accOwn.units, AllocBytes: &accOwn.bytes, PeakLive: &accOwn.peak, PauseAt: &accOwn.none,
+		MemLimit: &accOwn.none, CPULimit: &accOwn.none, GoroutineLimit: &accOwn.none,
+	}
 )
 
 // AccCharge charges the running goroutine.
@@ -93,8 +106,8 @@ func AccString[S ~string](s S) S {
 	return s
 }
 
-// AccRefill is the one slow path: it reports what the goroutine has used,
-// holds it if the program is stopping, and grants it a new slice.
+// AccRefill is the one slow path: it reports what the goroutine has used, holds
+// it to its limits, parks it if the program is stopping, and grants it a new slice.
 //
 //go:noinline
 func AccRefill() {
@@ -104,22 +117,27 @@ func AccRefill() {
 		a.fuel, a.granted = accLastSlice, accLastSlice
 		return
 	}
-	if !accHosted {
-		accGrant(a, accUnlimited)
-		return
+	a.slice = min(max(2*a.slice, accFirstSlice), accLastSlice)
+	grant := a.slice
+	if accMeter.Samples != nil {
+		grant = accProfileSlice
+		accRecord(0, a.granted-a.fuel+a.unprofiled, 0)
+		a.unprofiled = a.fuel - a.granted
 	}
 	accSettle(a)
 	if canPreemptM(gp.m) {
 		accCheckMemory(0)
+		accLimitProcess(gp)
+		if a.domain != nil {
+			grant = min(grant, accEnforce(gp))
+		}
 		if accPastPause() || accHost.stopping.Load() {
 			accHold(gp)
 		}
-		if accHost.stopping.Load() && !accInitializing {
-			return // it is pinned, and with no fuel will try again at its next poll
+		if accHost.stopping.Load() && !accInitializing || a.doomed() {
+			return // with no fuel, so that it comes back at its next poll
 		}
 	}
-	a.slice = min(max(2*a.slice, accFirstSlice), accLastSlice)
-	grant := a.slice
 	if pauseAt := atomic.Load64(accMeter.PauseAt); pauseAt != 0 {
 		// Near the pause, leave enough for every other goroutine's slice.
 		if left := int64(pauseAt - atomic.Load64(accMeter.Units)); left >= 0 {
@@ -135,17 +153,29 @@ func accGrant(a *accAccount, units int64) {
 	a.fuel = units
 }
 
-// accSettle adds what an account has used to the meter, and empties it.
+// accSettle reports the units that an account has used, and leaves it no fuel.
 // The account's goroutine must be the caller, or be unable to run.
 //
 //go:nosplit
 func accSettle(a *accAccount) {
-	if accHosted && !a.exempt && !accFinished.Load() {
-		atomic.Xadd64(accMeter.Units, a.granted-a.fuel)
-		atomic.Xadd64(accMeter.AllocBytes, a.bytesGranted-a.bytes)
+	if used := a.granted - a.fuel; !a.exempt && !accFinished.Load() {
+		atomic.Xadd64(accMeter.Units, used)
+		a.unprofiled += used
+		if a.domain != nil && !a.abandoned {
+			atomic.Xaddint64(&a.domain.Res[AccFuel].Used, used)
+		}
 	}
 	a.fuel, a.granted = 0, 0
-	a.bytes, a.bytesGranted = 0, 0
+}
+
+// accSettleBytes reports the bytes that it has allocated.
+//
+//go:nosplit
+func accSettleBytes(a *accAccount) {
+	if !a.exempt && !accFinished.Load() && a.bytes < accUnlimited/2 {
+		atomic.Xadd64(accMeter.AllocBytes, a.bytesGranted-a.bytes)
+		a.bytesGranted = a.bytes
+	}
 }
 
 func accPastPause() bool {
@@ -158,7 +188,7 @@ func accPastPause() bool {
 //
 //go:nosplit
 func accParking(gp *g) {
-	if a := &gp.acc; accHosted && a.granted-a.fuel > 2*accFirstSlice && a.pins == 0 && a.plan == nil {
+	if a := &gp.acc; a.granted-a.fuel > 2*accFirstSlice && a.pins == 0 && a.plan == nil && a.deaths == 0 {
 		accSettle(a)
 	}
 }
@@ -166,6 +196,10 @@ func accParking(gp *g) {
 // accGoroutineEnds closes the account of a goroutine, whose g will be used again.
 func accGoroutineEnds(gp *g) {
 	accSettle(&gp.acc)
+	accSettleBytes(&gp.acc)
+	if accMeter.Samples != nil && !gp.acc.exempt {
+		atomic.Xadd64(&(*accProfileSample)(accMeter.Samples).units, gp.acc.unprofiled)
+	}
 	gp.acc = accAccount{}
 }
 
@@ -177,17 +211,24 @@ func accFinish() {
 		return
 	}
 	accFinished.Store(true)
-	all, n := atomicAllG()
-	for i := range n {
-		if a := &atomicAllGIndex(all, i).acc; !a.exempt && a.plan == nil && a.fuel < accUnlimited/2 {
-			atomic.Xadd64(accMeter.Units, a.granted-a.fuel)
-			atomic.Xadd64(accMeter.AllocBytes, a.bytesGranted-a.bytes)
-		}
-	}
+	units, bytes := accUnreported()
+	atomic.Xadd64(accMeter.Units, units)
+	atomic.Xadd64(accMeter.AllocBytes, bytes)
 	if memstats.numgc == 0 {
 		accNotePeak(gcController.heapLive.Load())
 	}
 	accNotePeak(accLastLive())
+}
+
+//go:nosplit
+func accUnreported() (units, bytes int64) {
+	all, n := atomicAllG()
+	for i := range n {
+		if a := &atomicAllGIndex(all, i).acc; !a.exempt && a.plan == nil && max(a.fuel, a.bytes) < accUnlimited/2 {
+			units, bytes = units+a.granted-a.fuel, bytes+a.bytesGranted-a.bytes
+		}
+	}
+	return units, bytes
 }
 
 // AccPin keeps the goroutine from being saved until AccUnpin.

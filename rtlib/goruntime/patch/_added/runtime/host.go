@@ -18,6 +18,7 @@ var accHost struct {
 	stopping  atomic.Bool // polls hold their goroutines
 	announced atomic.Bool // the pause has been reached, and the runner has not yet moved it
 	reached   bool        // and the agent has not yet been told
+	request   string      // what the program has asked for, if the agent has not yet been told
 	held      gList
 
 	serve   func()
@@ -55,16 +56,12 @@ func accAttach(meter accCounters, socket int, restoring bool, serve func()) {
 	accMeter, accHosted = meter, true
 	accRestore.active = restoring
 	accHost.socket, accHost.serve = int32(socket), serve
-	go accAgent()
+	accGoExempt(accAgent)
 	systemstack(func() { newm(accWatch, nil, -1) })
 }
 
-// accAgent's name makes it a system goroutine, which the program cannot see.
 func accAgent() {
-	gp := getg()
-	gp.acc.exempt = true
-	gp.raceignore = 1
-	accHost.agent = gp
+	accHost.agent = getg()
 	accHost.serve()
 }
 
@@ -118,16 +115,19 @@ func accWakeAgentAndUnlock() {
 // accAwait parks the agent until there is a message, or the pause is reached.
 //
 //go:linkname accAwait
-func accAwait() (reached bool) {
+func accAwait() (reached bool, request string) {
 	for {
 		lock(&accHost.lock)
 		reached, accHost.reached = accHost.reached, false
+		request, accHost.request = accHost.request, ""
 		accHost.pending = false
 		unlock(&accHost.lock)
-		if reached || accPoll(accHost.socket, new(timespec)) {
-			return reached
+		if reached || request != "" || accPoll(accHost.socket, new(timespec)) {
+			return reached, request
 		}
+		accClaimStop()
 		accRelease(nil)
+		accYieldStop()
 		lock(&accHost.lock)
 		if accHost.pending {
 			unlock(&accHost.lock)
@@ -142,6 +142,43 @@ func accAwait() (reached bool) {
 	}
 }
 
+func accAsk(request string) bool {
+	if !accHosted {
+		return false
+	}
+	lock(&accHost.lock)
+	accHost.request = request
+	accWakeAgentAndUnlock()
+	return true
+}
+
+// accClaimStop waits until nothing else is stopping the program.
+//
+//go:linkname accClaimStop
+func accClaimStop() { semacquire(&accStopTurn) }
+
+//go:linkname accYieldStop
+func accYieldStop() { semrelease(&accStopTurn) }
+
+var accStopTurn uint32 = 1
+
+// accGoExempt starts a goroutine of the same standing as the agent.
+//
+//go:linkname accGoExempt
+func accGoExempt(work func()) { go accRunExempt(work) }
+
+// accRunExempt's name makes its goroutine a system one, which the program cannot see.
+func accRunExempt(work func()) {
+	gp := getg()
+	gp.acc.exempt, gp.raceignore = true, 1
+	work()
+}
+
+// accGoInRoot starts a goroutine of the program's.
+//
+//go:linkname accGoInRoot
+func accGoInRoot(work func()) { accGo(accProgram.Root, work) }
+
 // accHold parks the running goroutine for as long as the program is stopping.
 // It returns at once if the goroutine is known to be pinned where it stands.
 func accHold(gp *g) {
@@ -153,7 +190,7 @@ func accHold(gp *g) {
 		accWakeAgentAndUnlock()
 		lock(&accHost.lock)
 	}
-	if !accHost.stopping.Load() || accInitializing || gp.acc.pins > 0 || gp.m.ncgo > 0 || accFinishesPanic(gp) {
+	if !accHost.stopping.Load() || accInitializing || gp.acc.pins > 0 || gp.m.ncgo > 0 || gp.acc.doomed() || accFinishesPanic(gp) {
 		unlock(&accHost.lock)
 		return
 	}
@@ -205,10 +242,17 @@ func accRelease(want func(unsafe.Pointer) bool) {
 // accRearmPause makes the meter's pause take effect again.
 //
 //go:linkname accRearmPause
-func accRearmPause() {
+func accRearmPause() { accSetAnnounced(false) }
+
+// accIgnorePause lets the program run past it until then.
+//
+//go:linkname accIgnorePause
+func accIgnorePause() { accSetAnnounced(true) }
+
+func accSetAnnounced(announced bool) {
 	lock(&accHost.lock)
 	accHost.reached = false
-	accHost.announced.Store(false)
+	accHost.announced.Store(announced)
 	unlock(&accHost.lock)
 }
 

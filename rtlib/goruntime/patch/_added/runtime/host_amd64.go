@@ -5,7 +5,7 @@ import (
 	"unsafe"
 )
 
-const accSysPpoll = 271
+const accSysPpoll, accSysClockGettime = 271, 228
 
 func accCPUFeatures() []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(&cpu.X86)), unsafe.Sizeof(cpu.X86))

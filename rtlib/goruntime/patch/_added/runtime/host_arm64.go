@@ -5,7 +5,7 @@ import (
 	"unsafe"
 )
 
-const accSysPpoll = 73
+const accSysPpoll, accSysClockGettime = 73, 113
 
 func accCPUFeatures() []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(&cpu.ARM64)), unsafe.Sizeof(cpu.ARM64))

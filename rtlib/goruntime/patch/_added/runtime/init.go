@@ -23,7 +23,7 @@ type accNodeState uint8
 const (
 	accUnvisited accNodeState = iota
 	accIdle                   // neither it nor anything that it imports has work to do
-	accScheduled
+	accHasWork
 )
 
 var (
@@ -44,6 +44,7 @@ func accAllPackages() []*AccPackage { return accPackages }
 // accInit takes the place of doInit for the program's packages.
 func accInit(tasks []*initTask) {
 	accControl = accTakeEnv("ACC_CONTROL")
+	accConnectHooks()
 	nodes := make(accNodes, 0, len(tasks))
 	for _, t := range tasks {
 		if t.state != 0 {
@@ -162,13 +163,13 @@ func (nodes accNodes) schedule(n *accNode, ready *accNodes) {
 		if imported.state == accUnvisited {
 			nodes.schedule(imported, ready)
 		}
-		if imported.state == accScheduled {
+		if imported.state == accHasWork {
 			imported.waiting = append(imported.waiting, n)
 			n.waits++
 		}
 	}
 	if n.waits > 0 || n.task == nil || n.task.nfns > 0 {
-		n.state = accScheduled
+		n.state = accHasWork
 		if n.waits == 0 {
 			*ready = ready.insert(n)
 		}

@@ -23,35 +23,41 @@ func accDrawBytes(size uintptr) {
 	gp := getg()
 	a := &gp.acc
 	grant := int64(size) + accByteSlice
-	switch {
-	case gp != gp.m.curg || a.exempt || !accHosted:
-		a.bytesGranted = a.bytes
-	case accFinished.Load():
-	default:
-		atomic.Xadd64(accMeter.AllocBytes, a.bytesGranted-a.bytes)
-		a.bytes, a.bytesGranted = 0, 0
-		accNotePeak(accLastLive())
-		// The goroutine that starts a collection allocates a little, and must not wait for one.
-		starting := atomic.Load(&work.startSema) == 0 && size < accByteSlice
-		if canPreemptM(gp.m) && !starting && !isSystemGoroutine(gp, false) {
-			accCheckMemory(uint64(size))
-		}
+	if gp != gp.m.curg || a.exempt {
+		a.bytes, a.bytesGranted = grant, grant
+		return
 	}
-	a.bytesGranted += grant - a.bytes
-	a.bytes = grant
+	spent, left := a.bytesGranted-a.bytes, a.bytes
+	accSettleBytes(a)
+	accNotePeak(accLastLive())
+	a.bytes = accUnlimited // for what the checks themselves allocate
+	if accMeter.Samples != nil {
+		grant = int64(size) + accProfileBytes
+		accRecord(0, 0, max(spent-a.profiledBytes, 0)+int64(size))
+		a.profiledBytes = int64(size)
+	}
+	// The goroutine that starts a collection allocates a little, and must not wait for one.
+	starting := atomic.Load(&work.startSema) == 0 && size < accByteSlice
+	if canPreemptM(gp.m) && !starting && !isSystemGoroutine(gp, false) {
+		accCheckMemory(uint64(size))
+	}
+	if r := accSampled(a); r != nil {
+		grant = accDrawSample(gp, r, int64(size), left)
+	}
+	a.bytes, a.bytesGranted = grant, grant
 }
 
 // accCheckMemory ends the program if its live memory, with size more bytes,
 // is over the limit. Only a collection can tell live memory from garbage, so
 // it runs one whenever the two together are over.
 func accCheckMemory(size uint64) {
-	limit := accMeter.MemLimit
-	if limit == 0 || !accMayBeOver(size) {
+	limit := atomic.Load64(accMeter.MemLimit)
+	if limit == 0 || !accMayBeOver(size, limit) {
 		return
 	}
 	// Other goroutines queue here after one more slice, so they add little meanwhile.
 	semacquire(&accMemory.sema)
-	if accMayBeOver(size) {
+	if accMayBeOver(size, limit) {
 		GC()
 		live := accLastLive()
 		if live+size > limit {
@@ -66,9 +72,9 @@ func accCheckMemory(size uint64) {
 	semrelease(&accMemory.sema)
 }
 
-func accMayBeOver(size uint64) bool {
+func accMayBeOver(size, limit uint64) bool {
 	held := gcController.heapLive.Load() + gcController.maxStackScan.Load() + size
-	return held > accMeter.MemLimit && (held > accMemory.nextCheck.Load() || size > accMeter.MemLimit/64)
+	return held > limit && (held > accMemory.nextCheck.Load() || size > limit/64)
 }
 
 // accLastLive is the heap and stack that the last collection found in use.

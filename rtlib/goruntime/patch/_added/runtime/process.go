@@ -12,6 +12,9 @@ import (
 // AccHashedPointers is set once the program holds a hash that depends on an address.
 var AccHashedPointers bool
 
+// AccMadeSeeds is set once it has a seed, whose hashes depend on the process's keys.
+var AccMadeSeeds bool
+
 //go:linkname accReadProcess
 func accReadProcess(p *accProcess) {
 	*p = accProcess{
@@ -28,6 +31,7 @@ func accReadProcess(p *accProcess) {
 		LastGoroutine:  sched.goidgen.Load(),
 		LastCleanup:    mheap_.cleanupID,
 		HashedPointers: AccHashedPointers,
+		MadeSeeds:      AccMadeSeeds,
 	}
 	if sched.customGOMAXPROCS {
 		p.MaxProcs = gomaxprocs
@@ -44,7 +48,7 @@ func accReadProcess(p *accProcess) {
 func accAdoptIdentity(p *accProcess) {
 	n := copy(aeskeysched[:], p.HashKeys[:])
 	copy(unsafe.Slice((*byte)(unsafe.Pointer(&hashkey)), unsafe.Sizeof(hashkey)), p.HashKeys[n:])
-	AccEpoch = p.Epoch + 1
+	AccEpoch, AccMadeSeeds = p.Epoch+1, p.MadeSeeds
 	mheap_.cleanupID = p.LastCleanup
 	sched.goidgen.Store(max(sched.goidgen.Load(), p.LastGoroutine))
 	for _, pp := range allp {

@@ -34,6 +34,7 @@ func accMain(main func()) func() {
 	if plan == nil {
 		return Goexit
 	}
+	accRejoin(getg(), plan)
 	return plan.Start
 }
 
@@ -54,7 +55,7 @@ func AccEnter() unsafe.Pointer {
 	plan.Frames[plan.Next] = accResumeFrame{}
 	if plan.Next++; plan.Next == len(plan.Frames) {
 		// Rebuilding the stack was not the program's work.
-		gp.acc = accAccount{parkInCoro: plan.InCoroutine}
+		gp.acc = accAccount{parkInCoro: plan.InCoroutine, accMembership: gp.acc.accMembership}
 		for range plan.Locked {
 			LockOSThread()
 		}
@@ -103,7 +104,10 @@ func accLaunch(plan *accResumePlan) unsafe.Pointer {
 	systemstack(func() {
 		gp = newproc1(*(**funcval)(unsafe.Pointer(&start)), agent, 0, true, waitReasonCoroutine)
 	})
-	gp.goid, gp.coroarg = plan.ID, c
+	if gp.coroarg = c; plan.ID != 0 {
+		gp.goid = plan.ID
+	}
+	accRejoin(gp, plan)
 	if len(plan.Frames) == 0 {
 		c.gp.set(gp)
 		return unsafe.Pointer(gp)

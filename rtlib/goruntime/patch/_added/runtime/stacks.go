@@ -19,6 +19,7 @@ func accGoroutines(list []accGoroutine) []accGoroutine {
 		}
 		if gp.acc.plan == nil && gp.acc.fuel < accUnlimited/2 && !gp.asyncSafePoint {
 			accSettle(&gp.acc)
+			accSettleBytes(&gp.acc)
 		}
 		if isSystemGoroutine(gp, false) {
 			continue
@@ -36,6 +37,11 @@ func accGoroutines(list []accGoroutine) []accGoroutine {
 			StackHi:    gp.stack.hi,
 		}
 		info.Initializing = accInitializing
+		info.Member = accMember{Domain: unsafe.Pointer(gp.acc.domain), Stack: gp.acc.stack, Locks: gp.acc.locks, Abandoned: gp.acc.abandoned}
+		info.Doomed = gp.acc.doomed() && (!gp.acc.abandoned || gp.acc.deaths > 0)
+		if gp.waitreason.isSyncWait() {
+			info.WaitsOn = gp.acc.waitsOn
+		}
 		if gp.acc.pins > 0 {
 			info.PinnedAt = gp.acc.pinnedAt
 		}
@@ -74,13 +80,17 @@ func accStack(p unsafe.Pointer, list []accStackFrame) []accStackFrame {
 	return list
 }
 
+func accInRuntime(f funcInfo) bool {
+	return f.valid() && f.cuOffset == findfunc(abi.FuncPCABIInternal(accHold)).cuOffset
+}
+
 //go:linkname accDescribeCall
 func accDescribeCall(pc uintptr) accCall {
 	f := findfunc(pc)
 	call := accCall{
 		Entry:     f.entry(),
 		Function:  funcname(f),
-		InRuntime: f.cuOffset == findfunc(abi.FuncPCABIInternal(accHold)).cuOffset,
+		InRuntime: accInRuntime(f),
 		Wrapper:   f.funcID == abi.FuncIDWrapper,
 		Opaque:    f.flag&abi.FuncFlagAsm != 0,
 		Defers:    f.deferreturn != 0,
