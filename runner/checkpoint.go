@@ -14,7 +14,8 @@ import (
 type sequel int
 
 const (
-	thenGoOn sequel = iota
+	thenGoOn   sequel = iota
+	thenAnswer        // the program has asked for it, and waits to hear that it is on disk
 	thenStop
 	lastChance // as thenStop, for a program that may not run even as far as main
 )
@@ -68,6 +69,8 @@ func (j *job) checkpoint(then sequel) error {
 	}
 	if then != thenGoOn {
 		pause = time.Since(began)
+	}
+	if then >= thenStop {
 		j.process.Kill()
 		snapshot.MarkStopped(&manifest)
 	}

@@ -25,8 +25,10 @@ func (j *job) supervise(paused bool) {
 		select {
 		case <-j.process.Done():
 			j.onExit()
-		case _, open := <-pauses:
-			if open {
+		case message, open := <-pauses:
+			if message.Text != "" {
+				j.onRequest(message.Text)
+			} else if open {
 				j.onPause()
 			} else {
 				pauses = nil

@@ -36,6 +36,16 @@ func (p *Process) Resume(pauseAt uint64) {
 	p.send(control.Message{Kind: control.Resume})
 }
 
+// Answer is Resume for a program whose request has been granted, or refused with an error.
+func (p *Process) Answer(pauseAt uint64, refusal error) {
+	atomic.StoreUint64(&p.meter.PauseAt, pauseAt)
+	answer := control.Message{Kind: control.Resume, Number: control.Answered}
+	if refusal != nil {
+		answer.Text = refusal.Error()
+	}
+	p.send(answer)
+}
+
 // Stop holds every goroutine at a save point, and returns the descriptors that
 // are not the program's own. Call Resume or Kill afterwards, even if it fails.
 //

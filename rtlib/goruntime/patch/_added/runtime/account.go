@@ -129,7 +129,7 @@ func AccRefill() {
 		accCheckMemory(0)
 		accLimitProcess(gp)
 		if a.domain != nil {
-			grant = min(grant, accEnforce(gp))
+			grant = min(grant, accEnforce(gp, sys.GetCallerPC()))
 		}
 		if accPastPause() || accHost.stopping.Load() {
 			accHold(gp)

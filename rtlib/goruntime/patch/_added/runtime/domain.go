@@ -23,7 +23,7 @@ type accMembership struct {
 	abandoned   bool // the domain has ended without it
 	deaths      uint8
 	doomedAt    int64
-	reprieve    int64 // units spent doomed while it held a lock
+	reprieve    int32 // polls that it has passed since
 
 	throttled bool
 	ranSince  int64 // its thread's CPU time when it was last charged
@@ -221,7 +221,7 @@ func accLeave(d *AccDomain) {
 
 // accEnforce holds the running goroutine to its domain's limits, at a poll.
 // It returns the most fuel that the goroutine may have next.
-func accEnforce(gp *g) int64 {
+func accEnforce(gp *g, poll uintptr) int64 {
 	a := &gp.acc
 	d := a.domain
 	left := int64(accUnlimited)
@@ -241,7 +241,7 @@ func accEnforce(gp *g) int64 {
 		accShareCPU(gp)
 	}
 	if a.doomed() && a.pins == 0 {
-		return accDieSoon(gp)
+		return accDieSoon(gp, poll)
 	}
 	if accReaping.Load() != 0 {
 		Gosched() // the doomed need a processor to end on

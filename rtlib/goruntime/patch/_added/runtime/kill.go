@@ -9,6 +9,7 @@ package runtime
 
 import (
 	"internal/runtime/atomic"
+	"internal/stringslite"
 	"unsafe"
 )
 
@@ -54,8 +55,9 @@ func accDropPanics(gp *g, keep *_panic) {
 }
 
 const (
-	// accReprieve is how long a doomed goroutine may go on, to finish with a lock that it holds.
-	accReprieve = 1 << 20
+	// accReprieve is how many polls a doomed goroutine may pass, to finish with a
+	// lock that it holds or to come out of the standard library.
+	accReprieve = 1 << 12
 	// accLastWords is how long its deferred calls may run before one is cut short.
 	accLastWords = 1 << 16
 	// After this many have been, those that they defer in turn are dropped.
@@ -63,13 +65,21 @@ const (
 )
 
 // accDieSoon returns only if the goroutine is to try again at its next poll.
-func accDieSoon(gp *g) (fuel int64) {
-	if a := &gp.acc; len(a.locks) > 0 && a.reprieve < accReprieve && a.domain.Cause != AccWrapped || gp.m.ncgo > 0 {
-		a.reprieve += 64
+func accDieSoon(gp *g, poll uintptr) (fuel int64) {
+	a := &gp.acc
+	busy := len(a.locks) > 0 || accLooksStandard(funcname(findfunc(poll)))
+	if busy && a.reprieve < accReprieve && a.domain.Cause != AccWrapped || gp.m.ncgo > 0 {
+		a.reprieve++
 		return 0
 	}
 	AccDie()
 	return 0
+}
+
+// accLooksStandard reports whether a function's import path starts with no domain name.
+func accLooksStandard(function string) bool {
+	first, _, nested := stringslite.Cut(function, "/")
+	return !stringslite.HasPrefix(function, "main.") && (!nested || stringslite.IndexByte(first, '.') < 0)
 }
 
 // AccDie ends the running goroutine, which is doomed.
@@ -247,6 +257,7 @@ func accAbandon(gp *g) *AccDomain {
 // accInterruptWait adds to wake what must run for gp to stop waiting, and reports false if nothing can.
 func accInterruptWait(gp *g, wake *gList) bool {
 	a := &gp.acc
+	a.reprieve = min(a.reprieve+accReprieve/2, accReprieve) // it may well just wait again
 	switch gp.waitreason {
 	case waitReasonChanReceive, waitReasonChanSend, waitReasonSelect,
 		waitReasonChanReceiveNilChan, waitReasonChanSendNilChan, waitReasonSelectNoCases:

@@ -6,7 +6,7 @@ import "internal/runtime/atomic"
 const accByteSlice = 64 << 10
 
 var accMemory = struct {
-	sema      uint32
+	sema      uint32 // held while collecting to check a limit
 	nextCheck atomic.Uint64
 }{sema: 1}
 
