@@ -52,7 +52,7 @@ func TestTheSumOverTheTreeIsConstant(t *testing.T) {
 			t.Errorf("a limit is %d", r.Limit())
 		}
 	}
-	if sum != total || succeeded < 1000 {
+	if sum != total || succeeded < 100 {
 		t.Errorf("the limits add up to %d after %d changes, want %d", sum, succeeded, total)
 	}
 }

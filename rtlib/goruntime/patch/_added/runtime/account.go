@@ -16,7 +16,6 @@ type accAccount struct {
 
 	bytes        int64 // the same for allocation
 	bytesGranted int64
-	weight       int64 // of the sample that the allocation under way is to be
 	sampling     bool
 	unprofiled   int64 // units reported but not yet put down to a stack
 

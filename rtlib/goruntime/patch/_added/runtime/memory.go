@@ -10,22 +10,24 @@ var accMemory = struct {
 	nextCheck atomic.Uint64
 }{sema: 1}
 
-// accChargeBytes is called by mallocgc before it allocates.
-func accChargeBytes(size uintptr) {
-	if getg().acc.bytes < int64(size) {
-		accDrawBytes(size)
+// accChargeBytes is called by mallocgc before it allocates. It returns the
+// object's weight as a sample of its domain's memory, if it is to be one.
+func accChargeBytes(size uintptr) (weight int64) {
+	if getg().acc.bytes -= int64(size); getg().acc.bytes < 0 {
+		return accDrawBytes(size)
 	}
-	getg().acc.bytes -= int64(size)
+	return 0
 }
 
 //go:noinline
-func accDrawBytes(size uintptr) {
+func accDrawBytes(size uintptr) (weight int64) {
 	gp := getg()
 	a := &gp.acc
+	a.bytes += int64(size)
 	grant := int64(size) + accByteSlice
 	if gp != gp.m.curg || a.exempt {
-		a.bytes, a.bytesGranted = grant, grant
-		return
+		a.bytes, a.bytesGranted = accByteSlice, accByteSlice
+		return 0
 	}
 	spent, left := a.bytesGranted-a.bytes, a.bytes
 	accSettleBytes(a)
@@ -42,9 +44,10 @@ func accDrawBytes(size uintptr) {
 		accCheckMemory(uint64(size))
 	}
 	if r := accSampled(a); r != nil {
-		grant = accDrawSample(gp, r, int64(size), left)
+		grant, weight = accDrawSample(gp, r, int64(size), left)
 	}
-	a.bytes, a.bytesGranted = grant, grant
+	a.bytes, a.bytesGranted = grant-int64(size), grant
+	return weight
 }
 
 // accCheckMemory ends the program if its live memory, with size more bytes,

@@ -4,8 +4,8 @@ package runtime
 //
 // As in Go's memory profiler, allocations are sampled at random intervals. A
 // sampled object stands for the bytes of its interval until it is collected.
-// The interval is about a thousandth of the limit, so near the limit the
-// estimate is good to about 3%. Objects much larger than that count exactly.
+// The interval is a two-thousandth of the limit, so near the limit the
+// estimate is good to about 2%. Objects much larger than that count exactly.
 
 import (
 	"internal/runtime/atomic"
@@ -24,14 +24,13 @@ func accSampled(a *accAccount) *AccRes {
 }
 
 // accDrawSample is called before an allocation that ends an interval. It
-// charges the interval, and returns the length of the next.
-func accDrawSample(gp *g, r *AccRes, size, left int64) int64 {
+// returns the length of the next, and the weight of the object.
+func accDrawSample(gp *g, r *AccRes, size, left int64) (next, weight int64) {
 	a := &gp.acc
-	mean := min(max(atomic.Loadint64(&r.Limit)/1024, 256), accByteSlice)
+	mean := min(max(atomic.Loadint64(&r.Limit)/2048, 256), accByteSlice)
 	if !a.sampling {
 		a.sampling, left = true, int64(fastexprand(int(mean)))
 	}
-	weight := int64(0)
 	if size >= 8*mean {
 		weight, left = size, left+size
 	}
@@ -39,7 +38,7 @@ func accDrawSample(gp *g, r *AccRes, size, left int64) int64 {
 		weight += mean
 	}
 	if weight == 0 || !canPreemptM(gp.m) {
-		return left
+		return left, 0
 	}
 	if a.pins == 0 && !a.doomed() && accOverMemory(gp, weight) {
 		accKill(a.domain, AccOverLimit+AccMemory)
@@ -53,8 +52,7 @@ func accDrawSample(gp *g, r *AccRes, size, left int64) int64 {
 		a.granted, a.fuel = a.granted-a.fuel, 0
 	}
 	accChargeCollector(a.domain.Res[AccCPU], weight)
-	a.weight = weight
-	return left
+	return left, weight
 }
 
 // accInsideMap reports whether the allocation is for a map, which would be left broken without it.
@@ -68,13 +66,19 @@ func accInsideMap(gp *g) bool {
 	return false
 }
 
-// accKeepSample is called with the object for which accDrawSample has set a weight.
+// accKeepSample is called with the object for which accDrawSample has given a weight.
 //
 //go:noinline
-func accKeepSample(object unsafe.Pointer) {
+func accKeepSample(object unsafe.Pointer, weight int64, size, slot uintptr) {
 	a := &getg().acc
-	weight, r, bytes := a.weight, accSampled(a), a.bytes
-	a.weight, a.bytes = 0, accUnlimited
+	if size >= maxTinySize {
+		weight += int64(float64(weight) * float64(slot-size) / float64(size))
+	}
+	r, bytes := accSampled(a), a.bytes
+	if r == nil {
+		return // it has been abandoned meanwhile
+	}
+	a.bytes = accUnlimited
 	sample := new(AccSample)
 	sample.Handle, sample.Weight = (*uintptr)(unsafe.Pointer(getOrAddWeakHandle(object))), weight
 	a.bytes = bytes
