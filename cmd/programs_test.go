@@ -4,13 +4,17 @@ import (
 	"flag"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/acc/acc/rewrite/acctest"
 )
 
-var moves = flag.Uint64("moves", 20, "about how often to move each program")
+var (
+	moves  = flag.Uint64("moves", 20, "about how often to move each program")
+	graphs = flag.Int("graphs", 5, "how many random heaps to move")
+)
 
 func TestLanguage(t *testing.T)  { eachProgram(t, "testdata/language", survivesMoves) }
 func TestProjects(t *testing.T)  { eachProgram(t, "testdata/projects", survivesMoves) }
@@ -68,4 +72,19 @@ func survivesMoves(t *testing.T, dir string) {
 }
 
 // unsteady programs do more or less work by the order of a map, or by how their goroutines take turns.
-var unsteady = strings.Fields(`channels-select context-timers many-goroutines map-range-mutate sync-containers sync-locks`)
+var unsteady = strings.Fields(`channels-select context-timers many-goroutines map-range-mutate stack-growth sync-containers sync-locks`)
+
+func TestHeapGraphs(t *testing.T) {
+	dir := acctest.Path("testdata/language/heap-graphs")
+	plain, rewritten := acctest.Build(t, "go", dir), acctest.Build(t, "accbuild", dir)
+	for seed := range *graphs {
+		arguments := []string{strconv.Itoa(seed + 1)}
+		t.Run(arguments[0], func(t *testing.T) {
+			t.Parallel()
+			program := acctest.Program{Binary: rewritten, Args: arguments}
+			unbroken := program.Host(t)
+			unbroken.MustMatch(t, acctest.Program{Binary: plain, Args: arguments}.Run(t))
+			moveOften(t, program, unbroken, int(*moves/2))
+		})
+	}
+}

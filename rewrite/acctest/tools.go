@@ -68,17 +68,17 @@ var DependOnTree = sync.OnceFunc(func() {
 })
 
 // Build builds the main package in dir with a tool, "go" or "accbuild", and returns the binary.
-// To the given flags it adds those in dir's file "flags", one a line.
-func Build(t testing.TB, tool, dir string, flags ...string) string {
+// The flags in dir's file "flags", one a line, go before the given arguments.
+func Build(t testing.TB, tool, dir string, more ...string) string {
 	t.Helper()
 	DependOnTree()
 	binary := filepath.Join(t.TempDir(), "program")
-	arguments := append([]string{"build", "-buildvcs=false", "-o", binary}, flags...)
+	arguments := []string{"build", "-buildvcs=false", "-o", binary}
 	own, _ := os.ReadFile(filepath.Join(dir, "flags")) // most have none
 	for line := range strings.Lines(string(own)) {
 		arguments = append(arguments, strings.TrimSpace(line))
 	}
-	build := exec.CommandContext(t.Context(), tool, arguments...)
+	build := exec.CommandContext(t.Context(), tool, append(arguments, more...)...)
 	build.Dir = dir
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %v\n%s", build, err, output)

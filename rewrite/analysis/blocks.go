@@ -139,11 +139,7 @@ func (w *walker) branch(s *ast.BranchStmt) cost {
 // postponed costs a go or defer statement, and reports whether its call may stop when it is made.
 func (w *walker) postponed(call *ast.CallExpr, price int) (c cost, stops bool) {
 	c = w.exprs(append([]ast.Expr{call.Fun}, call.Args...)...)
-	cycles := w.cycles
 	callee := w.call(call)
-	if price == costGo {
-		w.cycles = cycles
-	}
 	delete(w.Stops, call)
 	c.then(units(price + callee.entry))
 	return c, callee.stops

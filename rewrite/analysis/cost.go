@@ -242,6 +242,9 @@ func (w *walker) importedCallee(e *ast.CallExpr, f *types.Func) Fact {
 		w.Opaque[e] = path == "internal/bytealg" && (f.Name() == "Count" || f.Name() == "CountString")
 		return Fact{Prepaid: costCall}
 	}
+	if patch.CallsBack(f.Pkg().Path(), f.Name()) {
+		w.mayCycle()
+	}
 	if fact, ok := w.imported[factKey(f)]; ok {
 		return fact
 	}

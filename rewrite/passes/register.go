@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"path"
 	"strconv"
 	"strings"
 
@@ -24,11 +25,11 @@ func (r *rewriter) register() []byte {
 	}
 	var imported []string
 	for _, p := range r.Types.Imports() {
-		imported = append(imported, p.Path())
+		imported = append(imported, symbolPrefix(p))
 	}
 	// All is in code, since static data is not always set up before the runtime needs this.
 	acc := r.prefix
-	fmt.Fprintf(text, "\nfunc init() {\n%s.AccRegister(%[1]s.AccPackage{\nPath: %q,\nImports: %q,\n", acc, r.Types.Path(), strings.Join(imported, " "))
+	fmt.Fprintf(text, "\nfunc init() {\n%s.AccRegister(%[1]s.AccPackage{\nPath: %q,\nImports: %q,\n", acc, symbolPrefix(r.Types), strings.Join(imported, " "))
 	if r.Linked {
 		text.WriteString("Linked: true,\n")
 	}
@@ -43,11 +44,17 @@ func (r *rewriter) register() []byte {
 	text.WriteString("},\n})\n}\n")
 
 	imports := r.added.importsFor(text.String())
-	for _, path := range r.Imports {
-		imports += "; import _ " + strconv.Quote(path)
+	for _, extra := range r.Imports {
+		imports += "; import _ " + strconv.Quote(extra)
 	}
 	// Generic aliases need a recent language version, whatever the module's is.
 	return []byte("//go:build go1.26\n\npackage " + r.Types.Name() + imports + "\n" + text.String())
+}
+
+// symbolPrefix returns the path as the linker spells it, and so sorts it.
+func symbolPrefix(pkg *types.Package) string {
+	folder, last := path.Split(pkg.Path())
+	return folder + strings.ReplaceAll(last, ".", "%2e")
 }
 
 // globals returns the package-level variables that are the package's own.

@@ -81,7 +81,7 @@ var edits = []edit{
 
 	// Frames.
 	{"runtime", "gopark", "gp.waitreason = reason", "$; gp.acc.parkedAt = cputicks()", forMoving},
-	{"runtime", "_panic.nextDefer", "p.retpc = d.pc", "$; gp.acc.deferSP, gp.acc.deferPC = d.sp, d.pc", always},
+	{"runtime", "_panic.nextDefer", "p.retpc = d.pc", "$; gp.acc.deferDepth, gp.acc.deferPC = gp.stack.hi-d.sp, d.pc", always},
 	{"runtime", "coroswitch", "gp := getg()", "$; if gp.acc.parkInCoro { accParkInCoroutine(c); return }", forMoving},
 	{"runtime", "moduledata.funcName", "md.funcnametab[nameOff]", "md.funcnametab[accRenamed(nameOff)]", forMoving},
 

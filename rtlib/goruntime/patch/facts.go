@@ -38,6 +38,12 @@ func Unmetered(path string) bool { return unmeteredPackages[path] }
 
 var unmeteredPackages = set("sync", "sync/atomic", "internal/sync", "unique", "weak", "runtime/cgo", "runtime/race")
 
+// CallsBack reports whether a standard package's function or method has its
+// argument called with no poll on the way, so that its caller must have one.
+func CallsBack(path, name string) bool { return callingBack[path+"."+name] }
+
+var callingBack = set("sync.Do", "sync.Go", "sync.Range", "time.AfterFunc")
+
 // Blocks reports whether a function of a standard package that the runtime
 // implements can block. A restore calls such a function again.
 func Blocks(path, name string) bool { return blocking[path+"."+name] }

@@ -31,7 +31,7 @@ type accAccount struct {
 	parkedAt   int64
 	plan       *accResumePlan
 
-	deferSP, deferPC uintptr // of the deferred call that last began
+	deferDepth, deferPC uintptr // of the deferred call that last began; not an address, since stacks move
 }
 
 // Slices start small and double, so that what a goroutine has used but not

@@ -1,7 +1,9 @@
 package runtime
 
 import (
+	"internal/coverage/rtcov"
 	"internal/goarch"
+	"internal/runtime/exithook"
 	"internal/stringslite"
 	"unsafe"
 )
@@ -41,10 +43,18 @@ func AccRegister(p AccPackage) {
 //go:linkname accAllPackages
 func accAllPackages() []*AccPackage { return accPackages }
 
+// accOwnGlobals lists what packages leave in the runtime as they initialise,
+// which a restored process would lack. Coverage needs both.
+func accOwnGlobals(add AccAddGlobal) {
+	add("exitHooks", exithook.AccHooks(), AccSaved)
+	add("coverage", &rtcov.Meta, AccSaved)
+}
+
 // accInit takes the place of doInit for the program's packages.
 func accInit(tasks []*initTask) {
 	accControl = accTakeEnv("ACC_CONTROL")
 	accConnectHooks()
+	AccRegister(AccPackage{Path: "runtime", Globals: accOwnGlobals})
 	nodes := make(accNodes, 0, len(tasks))
 	for _, t := range tasks {
 		if t.state != 0 {

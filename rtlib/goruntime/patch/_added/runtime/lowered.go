@@ -108,7 +108,7 @@ func AccRunDefers(list *AccDeferList) {
 	gp := getg()
 	for _, call := range list.calls {
 		d := newdefer()
-		d.fn, d.sp, d.pc = call, gp.acc.deferSP, gp.acc.deferPC
+		d.fn, d.sp, d.pc = call, gp.stack.hi-gp.acc.deferDepth, gp.acc.deferPC
 		d.link, gp._defer = gp._defer, d
 	}
 }

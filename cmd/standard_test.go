@@ -1,0 +1,75 @@
+package cmd_test
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/acc/acc/rewrite/acctest"
+)
+
+// These tests use the Go installation's own, in place. docs/limits.md gives the reason for each one that is left out.
+
+var testedPackages = strings.Fields(`sort slices strings bytes fmt regexp encoding/json math/big compress/flate
+	text/template go/parser sync context log/slog net/http`)
+
+var excludedTests = map[string][]string{}
+
+func TestStandardLibrary(t *testing.T) {
+	skipUnlessLong(t)
+	t.Run("builds", func(t *testing.T) { accbuild(t, "std") })
+	for _, pkg := range testedPackages {
+		t.Run(pkg, func(t *testing.T) {
+			t.Parallel()
+			accbuild(t, "test", "-short", "-vet=off", "-skip", "^("+strings.Join(excludedTests[pkg], "|")+")$", pkg)
+		})
+	}
+}
+
+func accbuild(t *testing.T, arguments ...string) {
+	acctest.DependOnTree()
+	command := exec.CommandContext(t.Context(), "accbuild", arguments...)
+	if output, err := command.CombinedOutput(); err != nil {
+		t.Errorf("%v: %v\n%s", command, err, output)
+	}
+}
+
+var excludedPrograms = []string{"finprofiled.go", "heapsampling.go", "noinit.go"}
+
+// TestGoTree moves the programs of Go's test folder that need only to be run.
+func TestGoTree(t *testing.T) {
+	skipUnlessLong(t)
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	top := filepath.Join(strings.TrimSpace(string(root)), "test")
+	for _, folder := range []string{".", "ken", "chan", "interface", "typeparam", "abi"} {
+		files, _ := filepath.Glob(filepath.Join(top, folder, "*.go"))
+		if len(files) == 0 {
+			t.Fatalf("this Go installation has no programs in test/%s", folder)
+		}
+		for _, file := range files {
+			name := filepath.Join(folder, filepath.Base(file))
+			if text, _ := os.ReadFile(file); bytes.HasPrefix(text, []byte("// run\n")) && !slices.Contains(excludedPrograms, name) {
+				t.Run(name, func(t *testing.T) { moveGoTreeProgram(t, file) })
+			}
+		}
+	}
+}
+
+func moveGoTreeProgram(t *testing.T, file string) {
+	t.Parallel()
+	plain := acctest.Program{Binary: acctest.Build(t, "go", filepath.Dir(file), file)}.Run(t)
+	if plain.ExitCode != 0 {
+		t.Skip("it needs the Go tree's own test driver")
+	}
+	program := acctest.Program{Binary: acctest.Build(t, "accbuild", filepath.Dir(file), file)}
+	unbroken := program.Host(t)
+	unbroken.MustMatch(t, plain)
+	program.Move(t, acctest.Every(unbroken.Units / *moves)).MustMatch(t, plain)
+}
