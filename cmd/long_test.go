@@ -2,7 +2,6 @@ package cmd_test
 
 import (
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -32,7 +31,7 @@ func TestBuildModes(t *testing.T) {
 
 // frameShapes are the programs that depend most on how frames and types are laid out.
 var frameShapes = strings.Fields(`channels-select defer-results generics interface-identity iter-pull
-	map-range-mutate panic-goexit range-func reflect-calls stack-pointers`)
+	map-range-mutate odd-statements panic-goexit range-func reflect-calls stack-pointers`)
 
 func moveSample(t *testing.T, emulator string, flags ...string) {
 	for _, name := range frameShapes {
@@ -51,9 +50,6 @@ func TestLibraries(t *testing.T) {
 	skipUnlessLong(t)
 	eachProgram(t, "testdata/libraries", func(t *testing.T, dir string) {
 		program, _ := behavesAsPlain(t, dir)
-		verdict, err := exec.CommandContext(t.Context(), "accrun", "verify", "--quiet", program.Binary).CombinedOutput()
-		if t.Logf("%s: %s", filepath.Base(dir), verdict); err != nil {
-			t.Error(err)
-		}
+		mustRun(t, "accrun", "verify", "--quiet", program.Binary)
 	})
 }

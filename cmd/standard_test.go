@@ -19,22 +19,30 @@ var testedPackages = strings.Fields(`sort slices strings bytes fmt regexp encodi
 
 var excludedTests = map[string][]string{}
 
+// isolated runs a command where loopback is the only network, whatever a test may try to reach.
+var isolated = []string{"unshare", "--map-root-user", "--net", "sh", "-c", `ip link set lo up && exec "$@"`, "sh"}
+
 func TestStandardLibrary(t *testing.T) {
 	skipUnlessLong(t)
-	t.Run("builds", func(t *testing.T) { accbuild(t, "std") })
+	t.Run("builds", func(t *testing.T) { mustRun(t, "accbuild", "std", "cmd/compile") })
 	for _, pkg := range testedPackages {
 		t.Run(pkg, func(t *testing.T) {
 			t.Parallel()
-			accbuild(t, "test", "-short", "-vet=off", "-skip", "^("+strings.Join(excludedTests[pkg], "|")+")$", pkg)
+			command := []string{"accbuild", "test", "-short", "-vet=off", "-skip", "^(" + strings.Join(excludedTests[pkg], "|") + ")$", pkg}
+			if pkg == "net/http" {
+				command = slices.Concat(isolated, command)
+			}
+			mustRun(t, command...)
 		})
 	}
 }
 
-func accbuild(t *testing.T, arguments ...string) {
+func mustRun(t *testing.T, words ...string) {
 	acctest.DependOnTree()
-	command := exec.CommandContext(t.Context(), "accbuild", arguments...)
-	if output, err := command.CombinedOutput(); err != nil {
-		t.Errorf("%v: %v\n%s", command, err, output)
+	command := exec.CommandContext(t.Context(), words[0], words[1:]...)
+	output, err := command.CombinedOutput()
+	if t.Logf("%s", output); err != nil {
+		t.Errorf("%v: %v", command, err)
 	}
 }
 

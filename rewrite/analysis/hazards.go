@@ -80,12 +80,7 @@ func (p *Package) yieldsAddress(call *ast.CallExpr, callee *types.Func) bool {
 	if callee != nil {
 		return callee.FullName() == "(reflect.Value).Pointer" || callee.FullName() == "(reflect.Value).UnsafeAddr"
 	}
-	return p.Info.Types[call.Fun].IsType() && isKind(p.Info.TypeOf(call), types.Uintptr) && isKind(p.Info.TypeOf(call.Args[0]), types.UnsafePointer)
-}
-
-func isKind(t types.Type, kind types.BasicKind) bool {
-	basic, ok := t.Underlying().(*types.Basic)
-	return ok && basic.Kind() == kind
+	return p.Info.Types[call.Fun].IsType() && IsKind(p.Info.TypeOf(call), types.Uintptr) && IsKind(p.Info.TypeOf(call.Args[0]), types.UnsafePointer)
 }
 
 // isKept reports whether an integer address outlives its expression. It does not if it
@@ -102,8 +97,8 @@ func (p *Package) isKept(stack []ast.Node) bool {
 			if callee := typeutil.Callee(p.Info, n); callee != nil && strings.Contains(strings.ToLower(callee.Name()), "syscall") {
 				return false
 			}
-			if !p.Info.Types[n.Fun].IsType() || isKind(p.Info.TypeOf(n), types.UnsafePointer) {
-				return !isKind(p.Info.TypeOf(n), types.UnsafePointer)
+			if !p.Info.Types[n.Fun].IsType() || IsKind(p.Info.TypeOf(n), types.UnsafePointer) {
+				return !IsKind(p.Info.TypeOf(n), types.UnsafePointer)
 			}
 		default:
 			return true

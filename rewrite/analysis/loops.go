@@ -5,6 +5,7 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
+	"slices"
 )
 
 // A LoopKind says how a loop is charged.
@@ -134,6 +135,10 @@ func (w *walker) counter(s *ast.ForStmt) (step int, trips int64) {
 		return 0, -1
 	}
 	init, ok := s.Init.(*ast.AssignStmt)
+	// The trips of a counted loop share its variables, which a pointer to one would show.
+	if ok && init.Tok == token.DEFINE && slices.ContainsFunc(init.Lhs, func(name ast.Expr) bool { return !w.Private(w.localVariable(name)) }) {
+		return 0, -1
+	}
 	if !ok || len(init.Lhs) != 1 || w.localVariable(init.Lhs[0]) != i || init.Tok != token.DEFINE && init.Tok != token.ASSIGN {
 		return step, -1
 	}

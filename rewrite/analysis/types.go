@@ -64,6 +64,12 @@ func MayBeArray(t types.Type) bool {
 	return false
 }
 
+// IsKind reports whether t's underlying type is the given basic one.
+func IsKind(t types.Type, kind types.BasicKind) bool {
+	basic, ok := t.Underlying().(*types.Basic)
+	return ok && basic.Kind() == kind
+}
+
 // IsString reports whether t is a string type.
 func IsString(t types.Type) bool {
 	if t == nil {

@@ -51,7 +51,7 @@ func (l *lowerer) isOrdered(e dst.Expr) bool {
 	case *dst.CallExpr:
 		callee := l.value(e.Fun)
 		if callee.IsType() {
-			return analysis.IsSlice(callee.Type) && analysis.IsString(l.typeOf(e.Args[0]))
+			return analysis.IsSlice(callee.Type) && analysis.IsString(l.typeOf(e.Args[0])) || l.addressCall(e) != nil
 		}
 		return !callee.IsBuiltin() || l.builtinName(e) != "" // those of package unsafe are not
 	case *dst.SliceExpr:
@@ -65,6 +65,19 @@ func (l *lowerer) isOrdered(e dst.Expr) bool {
 		return isMap && ok && l.value(conversion.Fun).IsType() && analysis.IsString(l.typeOf(conversion)) && analysis.IsSlice(l.typeOf(conversion.Args[0]))
 	}
 	return false
+}
+
+// addressCall returns the call in unsafe.Pointer(f()), if e is that and f returns a uintptr.
+func (l *lowerer) addressCall(e dst.Expr) *dst.CallExpr {
+	conversion, ok := e.(*dst.CallExpr)
+	if !ok || !l.value(conversion.Fun).IsType() || !analysis.IsKind(l.typeOf(e), types.UnsafePointer) {
+		return nil
+	}
+	inner, ok := unparen(conversion.Args[0]).(*dst.CallExpr)
+	if !ok || l.value(inner.Fun).IsType() || !analysis.IsKind(l.typeOf(inner), types.Uintptr) {
+		return nil
+	}
+	return inner
 }
 
 func isPointerShaped(t types.Type) bool {

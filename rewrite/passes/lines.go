@@ -152,10 +152,12 @@ func (l *liner) list(holder dst.Node, list []dst.Stmt) {
 	switch clause := holder.(type) {
 	case *dst.CaseClause:
 		for _, test := range clause.List {
+			l.mark(&test.Decorations().Start, l.position(test))
 			l.walkExpr(test)
 		}
 	case *dst.CommClause:
 		if clause.Comm != nil {
+			l.mark(&clause.Comm.Decorations().Start, l.position(clause.Comm))
 			l.walk(clause.Comm)
 		}
 	}
@@ -175,12 +177,18 @@ func (l *liner) list(holder dst.Node, list []dst.Stmt) {
 		l.walk(s)
 	}
 	l.line = 0
+	if end := l.about(holder).end; end.IsValid() && !l.Readable {
+		// The printer puts the brace on the line after this comment.
+		before := max(l.Fset.Position(end).Line-1, 1)
+		l.file = l.fileOf(end)
+		list[len(list)-1].Decorations().End.Append(fmt.Sprintf("/*line %s:%d:1*/", l.file, before))
+	}
 }
 
 // executes reports whether a statement has code of its own, whose line could be seen.
 func (l *liner) executes(s dst.Stmt) bool {
 	switch s.(type) {
-	case *dst.BlockStmt, *dst.BranchStmt:
+	case *dst.BlockStmt, *dst.BranchStmt, *dst.CaseClause, *dst.CommClause:
 		return false
 	}
 	return true

@@ -149,11 +149,23 @@ func (l *lowerer) expr(e dst.Expr, later bool) dst.Expr {
 			return l.mapLiteral(literal, later)
 		}
 	}
+	if inner := l.addressCall(e); inner != nil && l.about(inner).stop != 0 {
+		return l.hoistPointer(e, inner)
+	}
 	if l.about(e).stop != 0 || later && l.isOrdered(e) {
 		return l.use(l.hoist(e)[0])
 	}
 	l.order(l.operandsOf(e), later)
 	return e
+}
+
+// hoistPointer keeps unsafe.Pointer(f()) whole, so that no variable holds the address as an integer.
+func (l *lowerer) hoistPointer(conversion dst.Expr, inner *dst.CallExpr) dst.Expr {
+	l.prepare(inner)
+	v := l.local("T", l.typeOf(conversion))
+	l.annotate(inner).typ = v.typ // both are returned in the same way
+	l.operation(noted(l.unit, define(l.declaration(v), conversion), note{at: l.position(inner)}), inner, []*variable{v})
+	return l.use(v)
 }
 
 func (l *lowerer) logical(e *dst.BinaryExpr, later bool) dst.Expr {

@@ -64,6 +64,7 @@ func (g *flow) writeResume() *frame {
 	}
 	results, prologue := r.prologue()
 	body := block(append(append(prologue, rest...), g.unreachable())...)
+	g.annotate(body).end = g.about(g.f.body).end
 	dropUnusedLabels(body)
 	decl := &dst.FuncDecl{Name: text(declared), Type: &dst.FuncType{Params: &dst.FieldList{}, Results: results}, Body: body}
 	g.generated.WriteString("\n" + g.print(noted(g.unit, decl, note{at: g.f.at})) + "\n")

@@ -25,6 +25,9 @@ import (
 // Otherwise a call costs one more test of a flag.
 func (u *unit) finish(f *function) {
 	defer dropUnusedLabels(f.body)
+	if f.defers {
+		u.annotate(f.body).end = f.end
+	}
 	if f.defers && f.signature.Results().Len() == 0 {
 		// Deferred calls are made on the line of the closing brace.
 		f.body.List = append(f.body.List, noted(u, &dst.ReturnStmt{}, note{at: f.end}))

@@ -42,6 +42,7 @@ type unit struct {
 type note struct {
 	origin ast.Node
 	at     token.Pos  // of a generated node that must keep a line number
+	end    token.Pos  // of a body that defers, whose closing brace stands for the deferred calls
 	typ    types.Type // of a generated expression
 
 	variable *variable // that an identifier names, or that a type switch's clause declares

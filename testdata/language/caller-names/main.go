@@ -64,12 +64,64 @@ func ranging() {
 //go:noinline
 func twice(yield func() bool) { _ = yield() && yield() }
 
+//go:noinline
+func line() int {
+	_, _, line, _ := runtime.Caller(1)
+	fmt.Print(line, " ")
+	return line
+}
+
+// quietLine never stops, so a call of it stays where it is written.
+func quietLine(lines *[]int) int {
+	_, _, line, _ := runtime.Caller(1)
+	*lines = append(*lines, line)
+	return line
+}
+
+func clauses() (lines []int) {
+	for range 2 {
+		defer trace()
+	}
+	switch 0 {
+	case quietLine(&lines):
+		trace()
+	case quietLine(&lines),
+		quietLine(&lines):
+	}
+	switch {
+	case line() == 0:
+	case line() == 0:
+	}
+	if quietLine(&lines) == 0 {
+		trace()
+	} else if quietLine(&lines) == 0 {
+		trace()
+	}
+	for i := quietLine(&lines); i < quietLine(&lines)+1; i += quietLine(&lines) {
+		trace()
+	}
+	select {
+	case make(chan int) <- quietLine(&lines):
+	default:
+	}
+	var (
+		first  = quietLine(&lines)
+		second = []int{
+			quietLine(&lines),
+			line(),
+			quietLine(&lines),
+		}
+	)
+	return append(lines, first, len(second))
+}
+
 func main() {
 	for range 4 {
 		(&walker[int]{trace}).walk()
 		(&walker[string]{worker{}.work}).walk()
 		global()
 		ranging()
+		fmt.Println(clauses())
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"reflect"
 	"unsafe"
 )
 
@@ -109,7 +110,12 @@ func loops() {
 	for i := math.MinInt + 100_001; i >= math.MinInt+3; i -= 3 {
 		p.a++
 	}
-	fmt.Println(p, m, last, held)
+	var copies []*int
+	for i, square := 0, 0; i < p.b; i++ {
+		square = i * i
+		copies = append(copies, &square)
+	}
+	fmt.Println(p, m, last, held, *copies[0], *copies[2])
 }
 
 func lengths[S ~string | ~[]byte, A ~[2]int, C ~chan int, N ~int | ~int8, F ~func(func(int) bool)](s S, a A, c C, n N, f F) (sum int) {
@@ -155,6 +161,15 @@ func pointers() {
 	fmt.Println(*p, get(list[2]), add(), *byKey[pair{1, 2}], *(*int)(unsafe.Add(unsafe.Pointer(q), id(8))))
 }
 
+// address returns an integer that its caller turns back into a pointer at once.
+func address(p *int) uintptr { return reflect.ValueOf(id(p)).Pointer() }
+
+func addresses() {
+	p := new(5)
+	both := []unsafe.Pointer{unsafe.Pointer(address(p)), unsafe.Pointer(reflect.ValueOf(p).Elem().UnsafeAddr()), unsafe.Pointer(id(id(id(p))))}
+	fmt.Println(both[0] == both[2], both[1] == both[2])
+}
+
 func (p *pair) sum() int { return id(p.a) + p.b }
 
 func main() {
@@ -169,6 +184,7 @@ func main() {
 		fmt.Println(lengths("ab", [2]int{1, 2}, c, small(2), func(yield func(int) bool) { yield(5) }))
 		fmt.Println(deferred())
 		pointers()
+		addresses()
 	}
 }
 
