@@ -26,11 +26,21 @@ func TestRewrittenProgramsSurviveMoves(t *testing.T) {
 			dir := write(t, files)
 			plain, rewritten := acctest.Build(t, "go", dir, noDebugInfo...), acctest.Build(t, "accbuild", dir, noDebugInfo...)
 			for _, seed := range bundle {
-				t.Run(fmt.Sprint(seed), func(t *testing.T) { compare(t, plain, rewritten, seed) })
+				t.Run(fmt.Sprint(seed), func(t *testing.T) {
+					reference := plain
+					if slices.Contains(miscompiled, seed) {
+						reference = acctest.Build(t, "go", dir, "-gcflags=-l")
+					}
+					compare(t, reference, rewritten, seed)
+				})
 			}
 		})
 	}
 }
+
+// miscompiled are the seeds for which Go's own compiler is wrong unless inlining is off.
+// In "inlined(&(&T{}).field, &v).n, s = f()", Go 1.26.8 loses the store to v.
+var miscompiled = []uint64{903}
 
 func compare(t *testing.T, plain, rewritten string, seed uint64) {
 	const moves = 6
