@@ -12,12 +12,10 @@ import (
 	"github.com/acc/acc/rewrite/acctest"
 )
 
-// These tests use the Go installation's own, in place. docs/limits.md gives the reason for each one that is left out.
+// These tests use the Go installation's own, in place.
 
 var testedPackages = strings.Fields(`sort slices strings bytes fmt regexp encoding/json math/big compress/flate
 	text/template go/parser sync context log/slog net/http`)
-
-var excludedTests = map[string][]string{}
 
 // isolated runs a command where loopback is the only network, whatever a test may try to reach.
 var isolated = []string{"unshare", "--map-root-user", "--net", "sh", "-c", `ip link set lo up && exec "$@"`, "sh"}
@@ -28,7 +26,7 @@ func TestStandardLibrary(t *testing.T) {
 	for _, pkg := range testedPackages {
 		t.Run(pkg, func(t *testing.T) {
 			t.Parallel()
-			command := []string{"accbuild", "test", "-short", "-vet=off", "-skip", "^(" + strings.Join(excludedTests[pkg], "|") + ")$", pkg}
+			command := []string{"accbuild", "test", "-short", "-vet=off", pkg}
 			if pkg == "net/http" {
 				command = slices.Concat(isolated, command)
 			}
@@ -46,6 +44,7 @@ func mustRun(t *testing.T, words ...string) {
 	}
 }
 
+// docs/limits.md gives the cause of each.
 var excludedPrograms = []string{"finprofiled.go", "heapsampling.go", "noinit.go"}
 
 // TestGoTree moves the programs of Go's test folder that need only to be run.
