@@ -14,6 +14,7 @@ import (
 
 	"github.com/acc/acc/rtlib/control"
 	rt "github.com/acc/acc/rtlib/goruntime"
+	"github.com/acc/acc/rtlib/heap"
 )
 
 type agent struct {
@@ -31,6 +32,7 @@ func init() {
 	if !ok {
 		return
 	}
+	heap.RememberLiterals()
 	m := a.meter
 	counters := rt.Counters{
 		Units: &m.Units, AllocBytes: &m.AllocBytes, PeakLive: &m.PeakLive,

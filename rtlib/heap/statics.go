@@ -19,6 +19,7 @@ type statics struct {
 
 	argumentsMark uint32
 	fragments     map[fragmentKey]uintptr // how many elements have been written
+	literals      []task                  // by address; found when first needed
 	unknown       []uintptr               // pointers to unnamed data that did not say what it is
 }
 
@@ -104,18 +105,21 @@ func (e *Encoder) staticRef(address uintptr, elem *plan, count uintptr) {
 			e.symbolRef(e.globalSymbol(g), address-g.address)
 			return
 		}
-		key := fragmentKey{address, elem}
-		switch {
-		case e.border != nil && e.border.crossed:
-		case elem == nil:
+		fragment, known := task{address, elem, count}, elem != nil
+		if !known {
+			fragment, known = e.literalAt(address)
+		}
+		switch key := (fragmentKey{fragment.address, fragment.plan}); {
+		case !known:
 			s.unknown = append(s.unknown, address)
 			e.trace.checkUnknown(e, address)
-		case elem.size > 0 && s.fragments[key] < count:
-			s.fragments[key] = count
-			e.tag(refFragment, e.typeSymbol(elem), 0)
-			e.Uint(uint64(address - s.Start))
-			e.Uint(uint64(count))
-			e.later(task{address, elem, count})
+		case fragment.plan.size > 0 && s.fragments[key] < fragment.count:
+			s.fragments[key] = fragment.count
+			e.tag(refFragment, e.typeSymbol(fragment.plan), address-fragment.address)
+			e.Uint(uint64(fragment.address - s.Start))
+			e.Uint(uint64(fragment.count))
+			e.offset(address - fragment.address)
+			e.later(fragment)
 			return
 		}
 	}
