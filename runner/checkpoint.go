@@ -73,6 +73,7 @@ func (j *job) checkpoint(then sequel) error {
 	if then >= thenStop {
 		j.process.Kill()
 		snapshot.MarkStopped(&manifest)
+		j.report.Saved = true
 	}
 	j.manifest = manifest
 	j.report.Checkpoints, j.report.ImageBytes = manifest.Checkpoints, draft.Size()
@@ -85,6 +86,11 @@ func (j *job) nextManifest(snapshot *files.Snapshot) (m image.Manifest, err erro
 	m.Limits, m.Usage, m.Saved = j.Limits, j.usage(), time.Now()
 	m.Dir, m.Umask, m.Files = snapshot.Dir, snapshot.Umask, snapshot.Files
 	m.Checkpoints++
+	if m.Printed = (image.Printed{}); j.Flush != nil {
+		if m.Printed, err = j.Flush(); err != nil {
+			return m, err
+		}
+	}
 	m.Program, err = j.binary.Describe()
 	m.Program.Copy = j.store.CopyPath(m.Program)
 	return m, err

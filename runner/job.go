@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -38,36 +39,20 @@ type job struct {
 // prepare checks that the binary can do what is asked of it.
 func (j *job) prepare() error {
 	j.Limits = j.Limits.Over(image.Limits{})
-	for _, need := range []struct {
-		used     bool
-		flag     string
-		features []string
-		image    bool
-	}{
-		{j.Limits.Fuel != 0, "--fuel", []string{"cpu", "move"}, false},
-		{j.Limits.CPU != 0, "--cpu", []string{"cpu", "move"}, false},
-		{j.Limits.Goroutines != 0, "--goroutines", []string{"cpu", "move"}, false},
-		{j.Profile != "", "--profile", []string{"cpu", "mem", "move"}, false},
-		{j.Limits.Mem != 0, "--mem", []string{"mem"}, false},
-		{j.store != nil, "--image", []string{"move"}, false},
-		{j.StopAfter != 0, "--stop-after", []string{"move"}, true},
-		{j.Limits.Every != 0, "--every", []string{"move"}, true},
-	} {
-		if !need.used {
-			continue
-		}
-		if err := j.binary.Require(need.flag, need.features...); err != nil {
-			return err
-		}
-		if need.image && j.store == nil {
-			return needsImage(need.flag)
-		}
+	needs := append(program.NeedsOf(j.Limits),
+		program.Need{Used: j.Profile != "", Flag: "--profile", AnyOf: []string{"cpu", "mem", "move"}},
+		program.Need{Used: j.store != nil, Flag: "--image", AnyOf: []string{"move"}},
+		program.Need{Used: j.StopAfter != 0, Flag: "--stop-after", AnyOf: []string{"move"}})
+	switch err := j.binary.Require(needs...); {
+	case err != nil:
+		return err
+	case j.store == nil && j.StopAfter != 0:
+		return needsImage("--stop-after")
+	case j.store == nil && j.Limits.Every != 0:
+		return needsImage("--every")
 	}
 
-	j.fuelAt, j.stopAt = never, never
-	if j.Limits.Fuel != 0 {
-		j.fuelAt = j.Limits.Fuel
-	}
+	j.fuelAt, j.stopAt = cmp.Or(j.Limits.Fuel, never), never
 	if used := j.manifest.Usage.Units; j.StopAfter != 0 {
 		j.stopAt = used + min(j.StopAfter, never-used)
 	}

@@ -50,6 +50,8 @@ type Report struct {
 	ExitCode int            `json:"exit_code"`
 	Signal   syscall.Signal `json:"signal,omitempty"`
 	Limit    Limit          `json:"limit,omitempty"`
+	// Saved says that the image holds the job as it was when the run ended.
+	Saved bool `json:"saved"`
 	// Message is a line for the user, unless the program ended by itself.
 	Message string `json:"message,omitempty"`
 
@@ -66,6 +68,12 @@ type Report struct {
 // Failed returns the report of a run that could not begin.
 func Failed(err error) (r Report) {
 	r.fail(err)
+	return r
+}
+
+// Exited returns the report of a process that ended in this way.
+func Exited(status syscall.WaitStatus) (r Report) {
+	r.exit(status)
 	return r
 }
 

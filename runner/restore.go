@@ -34,6 +34,7 @@ func (j *job) restore(ctx context.Context, name string, began time.Time, inherit
 		return err
 	}
 	if used := j.manifest.Usage.Units; used >= j.fuelAt {
+		j.report.Saved = true
 		j.report.passLimit(LimitFuel, fmt.Sprintf("out of fuel: the job has used %v units of %v in all: give it a larger --fuel",
 			quantity.Count(used), quantity.Count(j.fuelAt)))
 		return nil

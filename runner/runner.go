@@ -27,6 +27,8 @@ type Command struct {
 	// Args includes the program's name.
 	Args []string
 	Env  []string
+	// Dir is where it starts; "" for the caller's.
+	Dir string
 }
 
 // A Config says how to host a job.
@@ -47,6 +49,11 @@ type Config struct {
 	// Save asks for a checkpoint, and Stop for one that ends the run. If a second
 	// Stop is refused too, the program is sent SIGTERM. Both need an image.
 	Save, Stop <-chan struct{}
+	// Requests is the way to act on the job for a caller that needs the answers.
+	Requests <-chan Request
+	// Flush, if not nil, is called in each checkpoint while the program stands
+	// still. It puts what has been printed on disk, and says how much that is.
+	Flush func() (image.Printed, error)
 	// Started, if not nil, is told of each new process.
 	Started func(*process.Process)
 	Log     Log
@@ -137,7 +144,7 @@ func (j *job) start(ctx context.Context, command Command) error {
 	if err := j.prepare(); err != nil {
 		return err
 	}
-	if err := j.spawn(ctx, process.Spec{Files: j.Files}); err != nil {
+	if err := j.spawn(ctx, process.Spec{Dir: command.Dir, Files: j.Files}); err != nil {
 		return err
 	}
 	defer j.release()

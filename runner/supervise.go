@@ -42,6 +42,8 @@ func (j *job) supervise(paused bool) {
 			}
 		case <-stop:
 			j.onStopRequest()
+		case request := <-j.Requests:
+			request(Control{j})
 		}
 	}
 	j.report.Usage = j.usage()
@@ -110,10 +112,14 @@ func (j *job) onStopRequest() {
 func (j *job) saveAndStop() error {
 	err := j.checkpoint(thenStop)
 	if err == nil {
-		j.report.stop(fmt.Sprintf("saved and stopped after %v units: go on with accrun restore %s",
-			quantity.Count(j.manifest.Usage.Units), j.Image))
+		j.reportStop()
 	}
 	return err
+}
+
+func (j *job) reportStop() {
+	j.report.stop(fmt.Sprintf("saved and stopped after %v units: go on with accrun restore %s",
+		quantity.Count(j.manifest.Usage.Units), j.Image))
 }
 
 func (j *job) saveAndGoOn() (saved bool) {

@@ -1,5 +1,6 @@
 // Accrun runs a program that accbuild has built: it meters it, holds it to
-// limits, saves it to an image and restores it. See docs/accrun.md.
+// limits, saves it to an image and restores it. It also queues jobs.
+// See docs/accrun.md and docs/queue.md.
 package main
 
 import (
@@ -16,15 +17,19 @@ import (
 func main() {
 	root := &cobra.Command{
 		Use:   "accrun",
-		Short: "Meter, limit, save and restore programs that accbuild has built",
+		Short: "Meter, limit, save, restore and queue programs that accbuild has built",
 		Example: `  accbuild -o job .
   accrun run --image job.image --every 10m ./job
-  accrun restore job.image`,
+  accrun restore job.image
+  accrun submit ./job`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(runCommand(), restoreCommand(), inspectCommand(), verifyCommand())
+	cobra.EnableCommandSorting = false
+	addGroup(root, "One program:", runCommand(), restoreCommand(), inspectCommand(), verifyCommand())
+	addGroup(root, "The queue:", append([]*cobra.Command{submitCommand(), lsCommand(), logsCommand(), waitCommand()}, controlCommands()...)...)
+	addGroup(root, "Its daemon:", serveCommand(), quotaCommand(), shutdownCommand(), keepCommand())
 
 	err := root.Execute()
 	if code, ok := errors.AsType[exitCode](err); ok {
@@ -32,6 +37,14 @@ func main() {
 	} else if err != nil {
 		console{}.Error(err)
 		os.Exit(runner.ExitError)
+	}
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
 	}
 }
 

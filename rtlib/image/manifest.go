@@ -28,7 +28,12 @@ type Manifest struct {
 	Dir   string `json:"dir"`
 	Umask int    `json:"umask"`
 	Files []File `json:"files"`
+	// Printed is set for a job whose standard streams go to logs.
+	Printed Printed `json:"printed,omitzero"`
 }
+
+// Printed holds the lengths of the logs of standard output and standard error.
+type Printed [2]int64
 
 // A Program identifies a binary that accbuild built.
 type Program struct {
@@ -52,6 +57,9 @@ type Limits struct {
 	Goroutines uint64        `json:"goroutines,omitempty"`
 	Every      time.Duration `json:"every_ns,omitempty"`
 }
+
+// Lifted lifts every setting.
+var Lifted = Limits{math.MaxUint64, math.MaxUint64, math.MaxUint64, math.MaxUint64, math.MaxInt64}
 
 // Over returns l, with each setting that it lacks taken from base. The largest
 // value of a setting's type lifts it.

@@ -132,12 +132,22 @@ func compare(a, b *descriptor) sharing {
 // Call it once: the files that it returns own them.
 func Inherited() (map[int]*os.File, error) {
 	inherited := map[int]*os.File{0: os.Stdin, 1: os.Stdout, 2: os.Stderr}
+	fds, err := Withhold()
+	for _, fd := range fds {
+		inherited[fd] = os.NewFile(uintptr(fd), fmt.Sprint("descriptor ", fd))
+	}
+	return inherited, err
+}
+
+// Withhold keeps the descriptors that this process inherited, other than the
+// standard streams, from reaching its children unasked. It returns them.
+func Withhold() (inherited []int, err error) {
 	fds, err := listDescriptors(os.Getpid())
 	for _, fd := range fds {
 		// All that Go opens is closed on exec, and nothing inherited can be.
 		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0 {
 			unix.CloseOnExec(fd)
-			inherited[fd] = os.NewFile(uintptr(fd), fmt.Sprint("descriptor ", fd))
+			inherited = append(inherited, fd)
 		}
 	}
 	return inherited, err

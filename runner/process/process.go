@@ -95,6 +95,14 @@ func (p *Process) Terminate() {
 	p.Signal(unix.SIGTERM)
 }
 
+// SetLimits changes those fields of the meter.
+func (p *Process) SetLimits(cpu, mem, goroutines, pauseAt uint64) {
+	atomic.StoreUint64(&p.meter.CPULimit, cpu)
+	atomic.StoreUint64(&p.meter.MemLimit, mem)
+	atomic.StoreUint64(&p.meter.GoroutineLimit, goroutines)
+	atomic.StoreUint64(&p.meter.PauseAt, pauseAt)
+}
+
 // Kill ends the process and its children, and waits for it.
 func (p *Process) Kill() {
 	p.SignalGroup(unix.SIGKILL)

@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -39,7 +38,7 @@ func Open(name string) (*Binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	if b.info, err = recognise(b.file); err != nil {
+	if b.info, err = Recognise(b.file); err != nil {
 		b.Close()
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -95,18 +94,27 @@ func open(path string) (*Binary, error) {
 	return b, nil
 }
 
-func recognise(file *os.File) (image.Program, error) {
+// ErrPlain is the kind of error for a program that accbuild did not build.
+var ErrPlain = errors.New("not built by accbuild")
+
+type notGo struct{}
+
+func (notGo) Error() string { return "not a Go program: accrun runs what accbuild has built" }
+func (notGo) Unwrap() error { return ErrPlain }
+
+// Recognise reads what accbuild recorded in a file.
+func Recognise(file *os.File) (image.Program, error) {
 	settings := make(map[string]string)
 	build, err := buildinfo.Read(file)
 	if err != nil {
-		return image.Program{}, errors.New("not a Go program: accrun runs what accbuild has built")
+		return image.Program{}, notGo{}
 	}
 	for _, setting := range build.Settings {
 		settings[setting.Key] = setting.Value
 	}
 	features, ok := settings[control.FeaturesSetting]
 	if !ok {
-		return image.Program{}, errors.New("not built by accbuild: build it with accbuild in place of go build")
+		return image.Program{}, fmt.Errorf("%w: build it with accbuild in place of go build", ErrPlain)
 	}
 	costModel, err := strconv.Atoi(settings[control.CostModelSetting])
 	if err != nil || settings[control.VersionSetting] != strconv.Itoa(control.Version) {
@@ -132,15 +140,9 @@ func (b *Binary) Describe() (info image.Program, err error) {
 	return info, err
 }
 
-// Require explains how to rebuild, unless the binary has one of the features.
-func (b *Binary) Require(flag string, anyOf ...string) error {
-	if slices.ContainsFunc(anyOf, func(feature string) bool { return slices.Contains(b.info.Features, feature) }) {
-		return nil
-	}
-	wanted := slices.DeleteFunc(append(slices.Clone(b.info.Features), anyOf[0]), func(f string) bool { return f == "none" })
-	slices.Sort(wanted)
-	return fmt.Errorf("%s was built with -acc=%s, and %s needs %s: rebuild it with accbuild -acc=%s",
-		filepath.Base(b.info.Path), strings.Join(b.info.Features, ","), flag, anyOf[0], strings.Join(wanted, ","))
+// Require explains how to rebuild, unless the binary meets the needs.
+func (b *Binary) Require(needs ...Need) error {
+	return Require(filepath.Base(b.info.Path), b.info.Features, needs...)
 }
 
 // CopyTo writes out the bytes that Describe describes, or fails.

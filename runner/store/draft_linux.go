@@ -22,9 +22,10 @@ type Draft struct {
 }
 
 // Draft begins the next image. The caller must Close it.
-func (s *Store) Draft() (*Draft, error) { return newDraft(s.draftPath(), s.path, 0o600) }
+func (s *Store) Draft() (*Draft, error) { return NewDraft(s.draftPath(), s.path, 0o600) }
 
-func newDraft(path, target string, mode os.FileMode) (*Draft, error) {
+// NewDraft begins a file at path, which Commit moves to target. The caller must Close it.
+func NewDraft(path, target string, mode os.FileMode) (*Draft, error) {
 	d := &Draft{target: target}
 	var err error
 	if d.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
@@ -57,11 +58,16 @@ func (d *Draft) Commit() error {
 		return d.failed(err)
 	}
 	d.committed = true
-	dir, err := os.Open(filepath.Dir(d.target))
+	return d.failed(SyncDir(filepath.Dir(d.target)))
+}
+
+// SyncDir puts the names in a folder on disk.
+func SyncDir(path string) error {
+	dir, err := os.Open(path)
 	if err != nil {
-		return d.failed(err)
+		return err
 	}
-	return d.failed(errors.Join(dir.Sync(), dir.Close()))
+	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // Close discards the draft unless it was committed.

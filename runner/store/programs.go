@@ -16,7 +16,10 @@ import (
 
 // copySuffix has the user's id in it because copies are private, and folders
 // may be shared.
-func copySuffix() string { return fmt.Sprintf(".%d.accbin", os.Getuid()) }
+func copySuffix() string {
+	uid, _ := unix.SetfsuidRetUid(-1) // changes nothing, and tells whose files this thread makes
+	return fmt.Sprintf(".%d.accbin", uid)
+}
 
 // CopyPath returns where Keep puts a program.
 func (s *Store) CopyPath(info image.Program) string {
@@ -31,7 +34,14 @@ func (s *Store) Keep(binary *program.Binary) error {
 	if err != nil {
 		return err
 	}
-	path := s.CopyPath(info)
+	return s.keepAt(s.CopyPath(info), binary)
+}
+
+func (s *Store) keepAt(path string, binary *program.Binary) error {
+	info, err := binary.Describe()
+	if err != nil {
+		return err
+	}
 	// Each try but the first means that another accrun swept at the wrong moment.
 	for range 5 {
 		if s.holdCopy(path, info.SHA256) {
@@ -70,7 +80,7 @@ func (s *Store) holdCopy(path, digest string) bool {
 func (s *Store) writeCopy(path string, binary *program.Binary) error {
 	draftPath := hidden(s.path, ".program")
 	_ = os.Remove(draftPath)
-	draft, err := newDraft(draftPath, path, 0o700)
+	draft, err := NewDraft(draftPath, path, 0o700)
 	if err != nil {
 		return err
 	}
@@ -81,20 +91,26 @@ func (s *Store) writeCopy(path string, binary *program.Binary) error {
 	return draft.Commit()
 }
 
-// sweep removes the copies that no image in the folder needs. When in doubt it
-// removes nothing.
 func (s *Store) sweep() {
-	dir := filepath.Dir(s.path)
+	if s.kept != nil {
+		_ = flock(s.kept, unix.LOCK_UN)
+	}
+	ours, _ := neededBy(s.path)
+	sweep(filepath.Dir(s.path), ours)
+}
+
+// Sweep removes the copies of programs that no image in a folder needs. When in
+// doubt it removes nothing.
+func Sweep(dir string) { sweep(dir, "") }
+
+// sweep saves reading every image in the usual case, that of a single copy which is known to be needed.
+func sweep(dir, ours string) {
 	spare := make(map[string]*os.File)
 	defer func() {
 		for _, file := range spare {
 			_ = file.Close()
 		}
 	}()
-	if s.kept != nil {
-		_ = flock(s.kept, unix.LOCK_UN)
-	}
-	ours, _ := neededBy(s.path)
 	for _, name := range regularFiles(dir) {
 		if strings.HasSuffix(name, copySuffix()) && name != ours {
 			if file := claimCopy(filepath.Join(dir, name)); file != nil {

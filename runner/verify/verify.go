@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/acc/acc/runner"
+	"github.com/acc/acc/runner/program"
 	"github.com/acc/acc/runner/quantity"
 )
 
@@ -36,7 +37,7 @@ type Verdict struct {
 
 // Program runs the command at least twice, in the current directory.
 func Program(ctx context.Context, command runner.Command, options Options) (Verdict, error) {
-	if err := command.Binary.Require("verify", "move"); err != nil {
+	if err := command.Binary.Require(program.Need{Used: true, Flag: "verify", AnyOf: []string{"move"}}); err != nil {
 		return Verdict{}, err
 	}
 	scratch, err := os.MkdirTemp("", "accrun-verify-")

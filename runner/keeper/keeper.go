@@ -1,0 +1,183 @@
+// Package keeper is the process that stands between the daemon and a job, and
+// the daemon's [Link] to it.
+//
+// A keeper runs as the job's owner and outlives the daemon. It runs one job at a
+// time and adopts its orphans, so whatever descends from it belongs to that
+// job. It is used again for the next, since starting one costs more than a
+// short job does.
+//
+// It takes orders and sends events, as lines of JSON, on a socket that only the
+// daemon can reach. Each connection starts with its history: the beginning and
+// the end of every run. A keeper that has neither a daemon nor a job writes the
+// history to its will, and exits.
+package keeper
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/acc/acc/runner/queue"
+	"github.com/acc/acc/runner/spool"
+)
+
+// Command is the accrun command that calls Keep.
+const Command = "keep"
+
+// The descriptors that a keeper is started with.
+const (
+	listenerFD = 3 + iota
+	willFD
+	executableFD
+)
+
+type keeper struct {
+	spool spool.Spool
+	will  *os.File
+	null  *os.File
+	left  chan struct{} // closed once the will is written
+
+	mu      sync.Mutex
+	daemon  *json.Encoder // nil while there is none
+	history []queue.Event
+	current *run
+	leaving bool // it was sent a signal
+	gone    bool
+}
+
+// Keep makes this process a keeper, until it is no longer needed.
+func Keep(folder spool.Spool) error {
+	_ = unix.Close(executableFD)
+	unix.CloseOnExec(listenerFD)
+	unix.CloseOnExec(willFD)
+	_ = os.WriteFile("/proc/self/comm", []byte("accrun"), 0) // in place of a descriptor's number
+	listener, err := net.FileListener(os.NewFile(listenerFD, "listener"))
+	if err != nil {
+		return fmt.Errorf("only the daemon may start a keeper: %w", err)
+	}
+	k := &keeper{spool: folder, will: os.NewFile(willFD, "will"), left: make(chan struct{})}
+	k.null, err = os.Open(os.DevNull)
+	if err = errors.Join(err, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)); err != nil {
+		return err
+	}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
+	go k.serve(listener)
+	for {
+		select {
+		case <-signals:
+			k.leave()
+		case <-k.left:
+			return nil
+		}
+	}
+}
+
+// serve reads each connection to its end before it takes the next, so that a
+// history tells of every order that an earlier daemon managed to send.
+func (k *keeper) serve(listener net.Listener) {
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			time.Sleep(time.Second) // out of descriptors, say
+			continue
+		}
+		k.setDaemon(json.NewEncoder(conn))
+		for orders := json.NewDecoder(conn); ; {
+			var order queue.Order
+			if orders.Decode(&order) != nil {
+				break
+			}
+			k.obey(order)
+		}
+		_ = conn.Close()
+		k.setDaemon(nil)
+	}
+}
+
+func (k *keeper) setDaemon(daemon *json.Encoder) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.daemon = daemon
+	k.send(k.history)
+	k.leaveIfUnneeded()
+}
+
+// send fails only if the daemon has gone, which serve will notice.
+func (k *keeper) send(message any) {
+	if k.daemon != nil {
+		_ = k.daemon.Encode(message)
+	}
+}
+
+func (k *keeper) obey(order queue.Order) {
+	k.mu.Lock()
+	r := k.current
+	if order.Verb == queue.Start && r == nil && !k.gone {
+		k.current = newRun(k, order)
+		k.history = append(k.history, queue.Event{Kind: queue.Began, Run: order.Run, At: time.Now()})
+		go k.current.toEnd()
+	}
+	k.mu.Unlock()
+	if r != nil && r.id == order.Run {
+		r.obey(order)
+	}
+}
+
+// tell passes on an event of the current run.
+func (k *keeper) tell(event queue.Event) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.send(event)
+	if event.Kind == queue.Ended {
+		k.history, k.current = append(k.history, event), nil
+		k.leaveIfUnneeded()
+	}
+}
+
+// leave answers the signal that every process gets when the system goes down.
+func (k *keeper) leave() {
+	k.mu.Lock()
+	r := k.current
+	k.leaving = true
+	k.leaveIfUnneeded()
+	k.mu.Unlock()
+	if r != nil {
+		r.interrupt()
+	}
+}
+
+func (k *keeper) leaveIfUnneeded() {
+	if k.gone || k.current != nil || k.daemon != nil && !k.leaving {
+		return
+	}
+	if k.writeWill() != nil { // until there is room, only this process knows how its jobs ended
+		time.AfterFunc(time.Second, func() {
+			k.mu.Lock()
+			defer k.mu.Unlock()
+			k.leaveIfUnneeded()
+		})
+		return
+	}
+	k.gone = true
+	close(k.left)
+}
+
+func (k *keeper) writeWill() error {
+	var stat unix.Stat_t
+	if unix.Fstat(willFD, &stat) == nil && stat.Nlink == 0 { // the daemon has stored it all
+		return nil
+	}
+	data, err := json.Marshal(k.history)
+	if err == nil {
+		_, err = k.will.WriteAt(data, 0)
+	}
+	return errors.Join(err, k.will.Sync())
+}
