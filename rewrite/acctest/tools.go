@@ -35,7 +35,7 @@ func Main(m *testing.M) {
 }
 
 func install(dir string) error {
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", dir, "./cmd/accbuild", "./cmd/accrun")
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", dir, "./cmd/accbuild", "./cmd/accrun", "./cmd/accrund")
 	build.Dir, build.Stderr = Path(), os.Stderr
 	if err := build.Run(); err != nil {
 		return err

@@ -136,7 +136,7 @@ func (d *daemon) lock() (*os.File, error) {
 		if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
 			return file, nil
 		}
-		if err == unix.EWOULDBLOCK {
+		if errors.Is(err, unix.EWOULDBLOCK) {
 			if !d.Dir.IsServed() && time.Now().Before(deadline) {
 				continue
 			}
@@ -165,7 +165,7 @@ func (d *daemon) load() error {
 		return err
 	}
 	cores := uint64(runtime.NumCPU())
-	d.queue = queue.Load(stored, queue.Quota{Slots: cores, CPU: 1000 * cores, Mem: uint64(system.Totalram) * uint64(system.Unit)})
+	d.queue = queue.Load(stored, queue.Quota{Slots: cores, CPU: 1000 * cores, Mem: system.Totalram * uint64(system.Unit)})
 	d.queue.Admin, d.queue.Turn = queue.UID(os.Geteuid()), d.Turn
 	if err := d.queue.SetQuota(d.queue.Admin, nil, d.Quota); err != nil {
 		return err

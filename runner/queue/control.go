@@ -81,7 +81,7 @@ func (q *Queue) Save(j *Job) error {
 
 // Resume queues a suspended job again, or one that ended early and has a checkpoint.
 func (q *Queue) Resume(j *Job, change Limits) error {
-	if j.State != Suspended && !(j.State.Ended() && j.Saved) {
+	if resumable := j.State == Suspended || j.State.Ended() && j.Saved; !resumable {
 		return j.cannot("resume")
 	}
 	switch limits := change.Over(j.Limits); {

@@ -160,6 +160,8 @@ type Result struct {
 	Limit    string    `json:"limit,omitempty"`
 	Reason   string    `json:"reason,omitempty"`
 	At       time.Time `json:"at"`
+	// Cancelled is set by a keeper too, since a daemon may die before it has stored its intent.
+	Cancelled bool `json:"cancelled,omitempty"`
 }
 
 // A Job is one command in the queue. Only the queue may change it.

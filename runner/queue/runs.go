@@ -84,7 +84,7 @@ const (
 
 // Cancellation is the result of a job that was cancelled.
 func Cancellation(at time.Time) *Result {
-	return &Result{ExitCode: ExitCancelled, Reason: "cancelled", At: at}
+	return &Result{ExitCode: ExitCancelled, Reason: "cancelled", At: at, Cancelled: true}
 }
 
 func (j *Job) run() Run { return Run{j.ID, j.Runs} }
@@ -161,7 +161,7 @@ func (q *Queue) Apply(user UID, e Event) {
 func (q *Queue) endRun(j *Job, e Ending, at time.Time) {
 	result := e.Result
 	switch {
-	case j.Intent == toCancel && (result == nil || result.ExitCode != 0):
+	case j.Intent == toCancel && (result == nil || result.ExitCode != 0), result != nil && result.Cancelled:
 		q.finish(j, Cancelled, Cancellation(at))
 	case result == nil && j.Intent != toSuspend:
 		q.update(j, func() { j.State = Queued })

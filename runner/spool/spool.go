@@ -71,7 +71,7 @@ func (s Spool) ReadLog(id queue.ID, stream string, offset, most int64) ([]byte, 
 	defer func() { _ = file.Close() }()
 	data := make([]byte, min(most, max(0, info.Size()-offset)))
 	n, err := file.ReadAt(data, offset)
-	if err == io.EOF { // a restore has cut it back
+	if errors.Is(err, io.EOF) { // a restore has cut it back
 		err = nil
 	}
 	return data[:n], err
