@@ -6,7 +6,7 @@ FUZZTIME ?= 1m
 
 export PATH := $(CURDIR)/bin:$(PATH)
 
-.PHONY: build install test demo bench lint clean
+.PHONY: build install test demo bench bench-queue lint clean
 .PHONY: test-long test-modes test-std test-libraries test-gotree test-generated fuzz
 
 build:
@@ -30,6 +30,10 @@ demo: build
 
 bench: build
 	accbench
+
+# Needs task-spooler's tsp, for the comparison.
+bench-queue:
+	go test ./cmd -run '^$$' -bench Queue -benchtime 7x
 
 lint:
 	go vet ./...
@@ -60,4 +64,7 @@ test-generated:
 
 fuzz:
 	go test ./rewrite -run '^$$' -fuzz FuzzParseInvocation -fuzztime $(FUZZTIME)
+	go test ./runner/joblist -run '^$$' -fuzz FuzzNumbers -fuzztime $(FUZZTIME)
+	go test ./runner/joblist -run '^$$' -fuzz FuzzCommands -fuzztime $(FUZZTIME)
+	go test ./runner/queue -run '^$$' -fuzz FuzzText -fuzztime $(FUZZTIME)
 	go test ./rtlib/image -run '^$$' -fuzz . -fuzztime $(FUZZTIME)

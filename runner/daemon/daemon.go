@@ -64,7 +64,7 @@ func (d *daemon) advance() {
 	for _, order := range d.queue.Plan(time.Now()) {
 		d.dispatch(order)
 	}
-	if d.queue.Changed() && d.trouble == nil { // or it is tried again at the next tick
+	if d.queue.Urgent() {
 		d.wakeCommitter()
 	}
 	close(d.changed)
@@ -120,6 +120,7 @@ func (d *daemon) sync(ctx context.Context) (failure error) {
 	d.mu.Lock()
 	needed := d.needed()
 	d.mu.Unlock()
+	d.wakeCommitter()
 	err := d.await(ctx, func() bool {
 		if d.stored < needed && d.failed >= needed {
 			failure = d.trouble
@@ -170,7 +171,8 @@ func (d *daemon) checkSpace(records int) error {
 	return nil
 }
 
-// work commits changes and keeps time, until the daemon is told to stop.
+// work commits at each tick, and at once when something waits for that, until
+// the daemon is told to stop.
 func (d *daemon) work() error {
 	tick := time.NewTicker(200 * time.Millisecond)
 	defer tick.Stop()

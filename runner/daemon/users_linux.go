@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
 	"os/user"
 	"runtime"
 	"strconv"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -57,17 +57,10 @@ func (d *daemon) spoolOf(user queue.UID) spool.Spool {
 // makeSpool gives the user a folder, within one that only the daemon can change.
 func (d *daemon) makeSpool(user queue.User) error {
 	path := string(d.spoolOf(user.UID))
-	err := os.Mkdir(path, 0o700)
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
+	if info, err := os.Lstat(path); err == nil && queue.UID(info.Sys().(*syscall.Stat_t).Uid) == user.UID {
+		return nil
 	}
-	if err := os.Lchown(path, int(user.UID), -1); err != nil {
-		return err
-	}
-	if err == nil {
-		return store.SyncDir(d.Dir.Join(usersDir))
-	}
-	return nil
+	return errors.Join(os.MkdirAll(path, 0o700), os.Lchown(path, int(user.UID), -1), store.SyncDir(d.Dir.Join(usersDir)))
 }
 
 // as lets use reach files with the user's rights and no others. Those belong to

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -69,7 +70,7 @@ func checkPrivate(ends []*descriptor) error {
 	}
 	defer closeAll(end)
 	probe := []unix.PollFd{{Fd: int32(end.Fd())}}
-	for err = unix.EINTR; err == unix.EINTR; {
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
 		_, err = unix.Poll(probe, 0)
 	}
 	if err == nil && probe[0].Revents&farEndClosed == 0 {

@@ -163,7 +163,7 @@ func resume(file *os.File, opening image.Opening) error {
 		}
 	}
 	for _, lock := range opening.Locks {
-		if err := relock(file, lock); err == unix.EAGAIN || err == unix.EACCES {
+		if err := relock(file, lock); errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
 			return errors.New("another process holds the program's lock on it")
 		} else if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -74,7 +75,7 @@ func (p *Process) Load(fill func(slot []byte) (int, error)) error {
 			return err
 		}
 		size, err := fill(control.Slot(p.memory, n))
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return awaitAcks(0)
 		} else if err != nil {
 			return err

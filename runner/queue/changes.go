@@ -28,9 +28,9 @@ func (c Changes) Size() (n int) {
 
 // A journal says what has changed.
 type journal struct {
-	settings       bool
-	added, removed map[ID]*Batch
-	jobs           map[ID]*Job
+	urgent, settings bool
+	added, removed   map[ID]*Batch
+	jobs             map[ID]*Job
 }
 
 func newJournal() journal {
@@ -42,6 +42,9 @@ func (q *Queue) Changed() bool {
 	u := q.unstored
 	return u.settings || len(u.added)+len(u.removed)+len(u.jobs) > 0
 }
+
+// Urgent reports whether a start depends on them. Others can wait for company.
+func (q *Queue) Urgent() bool { return q.unstored.urgent }
 
 // Changes returns what has yet to be stored, which may be read while the queue
 // goes on changing. Call Stored before calling it again.

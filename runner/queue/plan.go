@@ -107,6 +107,8 @@ func (q *Queue) start(due []*Job, now time.Time) {
 		if inTurn = inTurn && q.isStored(j); inTurn {
 			q.begin(j, now)
 			q.order(j, Start).Task = j.task()
+		} else if q.unstored.jobs[j.ID] != nil {
+			q.unstored.urgent = true
 		}
 	}
 }
@@ -114,6 +116,7 @@ func (q *Queue) start(due []*Job, now time.Time) {
 func (q *Queue) clear(j *Job) {
 	if j.wantedIn = q.plans; !j.Cleared {
 		q.update(j, func() { j.Cleared = true })
+		q.unstored.urgent = true
 	}
 }
 
@@ -127,8 +130,12 @@ func (q *Queue) clearAhead(now time.Time) {
 			next = append(next, j)
 			return len(next) < a.ahead
 		})
+		// Topping up only when half are gone lets one write serve many.
+		topUp := len(next) > 0 && !next[len(next)/2].Cleared
 		for _, j := range next {
-			q.clear(j)
+			if topUp || j.Cleared {
+				q.clear(j)
+			}
 		}
 	}
 }

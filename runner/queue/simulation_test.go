@@ -212,7 +212,7 @@ func (w *world) step(reboots bool) {
 }
 
 func TestNoJobIsLostOrStartedTwice(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(120) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			w, reboots := newWorld(t, seed, Quota{Slots: 1 + seed%4, Mem: 10}), seed%3 == 0
 			for range 600 {

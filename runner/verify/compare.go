@@ -3,6 +3,7 @@ package verify
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -61,7 +62,7 @@ func firstDifference(a, b io.Reader) ([]string, error) {
 // nextPiece returns a line, or as much of one as fits; nothing at the end.
 func nextPiece(r *bufio.Reader) ([]byte, error) {
 	piece, err := r.ReadSlice('\n')
-	if err == io.EOF || err == bufio.ErrBufferFull {
+	if errors.Is(err, io.EOF) || errors.Is(err, bufio.ErrBufferFull) {
 		err = nil
 	}
 	return piece, err
