@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/acc/acc/rewrite/acctest"
 	"github.com/acc/acc/rtlib"
 )
 
@@ -27,7 +28,7 @@ func TestMain(m *testing.M) {
 	if _, err := rtlib.Go(context.Background(), "plain", nil, func(context.Context) {}); !errors.Is(err, rtlib.ErrNotInstrumented) {
 		log.Fatalf("in a plain build, Go returned %v", err)
 	}
-	os.Exit(withTools(func() int {
+	os.Exit(acctest.WithTools(func() int {
 		flags := slices.DeleteFunc(os.Args[1:], func(flag string) bool { return strings.HasPrefix(flag, "-test.testlogfile") })
 		test := exec.Command("accbuild", append([]string{"test", "-count=1", "."}, flags...)...)
 		test.Stdout, test.Stderr = os.Stdout, os.Stderr
@@ -37,14 +38,6 @@ func TestMain(m *testing.M) {
 		}
 		return 0
 	}))
-}
-
-func withTools(run func() int) int {
-	dir := must(os.MkdirTemp("", "tools"))
-	defer os.RemoveAll(dir) //nolint:errcheck // the tests are over
-	must(0, exec.Command("go", "build", "-buildvcs=false", "-o", dir, "../cmd/accbuild", "../cmd/accrun").Run())
-	must(0, os.Setenv("PATH", dir+":"+os.Getenv("PATH")))
-	return run()
 }
 
 // A test that needs another process starts this program again, with a role to play.

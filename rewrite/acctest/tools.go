@@ -22,7 +22,10 @@ import (
 )
 
 // Main runs a package's tests with this tree's accbuild and accrun first on PATH.
-func Main(m *testing.M) {
+func Main(m *testing.M) { WithTools(m.Run) }
+
+// WithTools returns what run does while those tools are on PATH.
+func WithTools(run func() int) int {
 	dir, err := os.MkdirTemp("", "acctest")
 	if err == nil {
 		defer os.RemoveAll(dir) //nolint:errcheck // the tests are over
@@ -31,7 +34,7 @@ func Main(m *testing.M) {
 	if err != nil {
 		panic(fmt.Errorf("building the tools: %w", err))
 	}
-	m.Run()
+	return run()
 }
 
 func install(dir string) error {

@@ -84,6 +84,10 @@ func (a *agent) save() (summary string, err error) {
 }
 
 func (a *agent) explainDescriptor(number int) string {
+	// The runner asks about every descriptor that has leaked into the program, and a walk is slow.
+	if !a.holding || !rt.FileIsOpen(number) {
+		return ""
+	}
 	s, err := a.gather()
 	if err != nil {
 		return ""

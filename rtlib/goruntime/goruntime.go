@@ -24,6 +24,7 @@ type (
 	Call           = accCall
 	StackObject    = accStackObject
 	Panic          = accPanic
+	Span           = accSpan
 	Object         = accObject
 	ResumeFrame    = accResumeFrame
 	ResumePlan     = accResumePlan
@@ -181,6 +182,12 @@ func MadeFuncType(closure unsafe.Pointer) reflect.Type
 //go:linkname FindObject runtime.accFindObject
 //go:noescape
 func FindObject(address uintptr, object *Object) bool
+
+//go:linkname SpanOf runtime.accSpanOf
+func SpanOf(address uintptr) Span
+
+//go:linkname AllocateMany runtime.accAllocateMany
+func AllocateMany(typ unsafe.Pointer, into []uintptr) []uintptr
 
 //go:linkname ClearMarks runtime.accClearMarks
 func ClearMarks()

@@ -176,3 +176,22 @@ const (
 func MadeFunc(stub *StackFrame) unsafe.Pointer {
 	return *At[unsafe.Pointer](stub.SP + stub.Argp - stub.FP)
 }
+
+// FileIsOpen reports whether package os or net has an object for a descriptor.
+// Each of those has a finalizer or a cleanup, and starts with a poll.FD.
+func FileIsOpen(number int) bool {
+	defer ClearMarks()
+	for _, special := range Specials(nil) {
+		var object Object
+		if !FindObject(uintptr(special.Object), &object) || object.Type == nil {
+			continue
+		}
+		if t := TypeAt(uintptr(object.Type)); t.String() == "os.file" || t.String() == "net.netFD" {
+			field, _ := t.Field(0).Type.FieldByName("Sysfd")
+			if *At[int](object.Base + field.Offset) == number {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -137,6 +137,13 @@ type accObject struct {
 	Mark       *uint32        // scratch space, zero when a save begins
 }
 
+// accSpan is a run of slots for small objects that hold pointers.
+type accSpan struct {
+	Base, Size, Slot uintptr
+	Reciprocal       uint64  // of Slot, times 2³²
+	Types, Marks     uintptr // arrays of uint32, one for each slot; equal types have equal numbers
+}
+
 // accResumeFrame is one frame of a goroutine that is being restored.
 type accResumeFrame struct {
 	Resume any

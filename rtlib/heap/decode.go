@@ -110,6 +110,8 @@ func (d *Decoder) drain() {
 			d.mapEntries(t.address)
 		case d.statics.holds(t.address):
 			d.overwrite(t.plan, t.address, t.count)
+		case t.count == 1:
+			d.value(t.plan, t.address)
 		default:
 			d.values(t.plan, t.address, t.count)
 		}
@@ -141,8 +143,15 @@ func (d *Decoder) value(p *plan, base uintptr) {
 		at := base + s.offset
 		switch s.op {
 		case opBytes:
-			d.Bytes(rt.Bytes(at, s.size))
-		case opPointer, opMap, opFunc, opCode:
+			if s.size%rt.WordSize == 0 && s.size <= shortRun && len(d.block)-d.used >= shortRun {
+				copyWords(at, d.cursor(), s.size)
+				d.used += int(s.size)
+			} else {
+				d.Bytes(rt.Bytes(at, s.size))
+			}
+		case opPointer:
+			*word(at) = d.pointer()
+		case opMap, opFunc, opCode:
 			*word(at) = d.ref()
 		case opString:
 			*word(at) = d.ref()
@@ -215,7 +224,7 @@ func (d *Decoder) ref() (address uintptr) {
 		t.address = address
 		d.work = append(d.work, t)
 	case refBytes:
-		address = d.objects.add(uintptr(allocateBytes(uintptr(payload))))
+		address = d.objects.add(uintptr(rt.Allocate(uintptr(payload), nil)))
 		d.Bytes(rt.Bytes(address, uintptr(payload)))
 	case refSeen:
 		address = d.objects.back(payload)
@@ -233,6 +242,37 @@ func (d *Decoder) ref() (address uintptr) {
 	}
 	return address
 }
+
+// pointer is ref, with a short way for the commonest references: nil, and a new object.
+func (d *Decoder) pointer() uintptr {
+	if len(d.block)-d.used < 2 {
+		return d.ref()
+	}
+	tag, length := uint64(d.block[d.used]), 1
+	if tag == controlNil {
+		d.used++
+		return 0
+	} else if tag >= 0x80 {
+		tag, length = tag&0x7f|uint64(d.block[d.used+1])<<7, 2
+	}
+	if tag >= 1<<14 || tag&(kindMask|interiorBit) != uint64(refObject) {
+		return d.ref()
+	}
+	d.used += length
+	p := d.symbols[tag>>payloadShift].plan
+	if p.used == len(p.spare) {
+		if len(p.spare) == cap(p.spare) && cap(p.spare) < largestBatch {
+			p.spare = make([]uintptr, 0, 1+2*cap(p.spare))
+		}
+		p.spare, p.used = rt.AllocateMany(rt.Descriptor(p.typ), p.spare[:0]), 0
+	}
+	address := d.objects.add(p.spare[p.used])
+	p.used++
+	d.work = append(d.work, task{address, p, 1})
+	return address
+}
+
+const largestBatch = 64
 
 func (d *Decoder) controlRef(control uint64) uintptr {
 	switch control {

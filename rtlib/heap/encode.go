@@ -21,6 +21,7 @@ type Encoder struct {
 	// incomplete is set by a reference to an object whose contents come later.
 	incomplete bool
 
+	last   neighbourhood
 	root   unsafe.Pointer // stored so that the compiler puts roots in the heap
 	trace  *trace
 	border *border
@@ -89,9 +90,12 @@ func (e *Encoder) drain() {
 		if e.trace != nil {
 			e.trace.enter(t)
 		}
-		if t.plan == nil {
+		switch {
+		case t.plan == nil:
 			e.mapEntries(t.address)
-		} else {
+		case t.count == 1:
+			e.value(t.plan, t.address)
+		default:
 			e.values(t.plan, t.address, t.count)
 		}
 	}
@@ -117,9 +121,19 @@ func (e *Encoder) value(p *plan, base uintptr) {
 		}
 		switch s.op {
 		case opBytes:
-			e.Bytes(rt.Bytes(at, s.size))
+			if s.size%rt.WordSize == 0 && s.size <= shortRun && len(e.block)-e.used >= shortRun {
+				copyWords(e.cursor(), at, s.size)
+				e.used += int(s.size)
+			} else {
+				e.Bytes(rt.Bytes(at, s.size))
+			}
 		case opPointer:
-			e.ref(*word(at), s.elem, 1)
+			if address := *word(at); address == 0 && e.used < len(e.block) {
+				e.block[e.used] = controlNil
+				e.used++
+			} else if !e.likeTheLast(address) {
+				e.ref(address, s.elem, 1)
+			}
 		case opString:
 			e.unshare(*word(at))
 			e.sequence(*word(at), s.elem, *word(at + rt.WordSize))
@@ -249,6 +263,9 @@ func (e *Encoder) objectRef(address uintptr, object *rt.Object, elem *plan, coun
 		}
 	}
 	e.allocationRef(address, object, p, elem)
+	if p != nil && p.symbol != 0 && uintptr(object.Type) == uintptr(rt.Descriptor(p.typ)) && e.trace == nil && e.border == nil {
+		e.last.remember(object.Base, p)
+	}
 }
 
 // allocationRef writes a pointer into an object of the heap or of a stack,

@@ -23,6 +23,9 @@ type plan struct {
 
 	symbol         uint64 // plus one, once the encoder has defined it
 	objects, bytes uint64
+
+	spare []uintptr // objects that the decoder has allocated ahead
+	used  int
 }
 
 type operation uint8

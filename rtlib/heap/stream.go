@@ -1,6 +1,10 @@
 package heap
 
-import rt "github.com/acc/acc/rtlib/goruntime"
+import (
+	"unsafe"
+
+	rt "github.com/acc/acc/rtlib/goruntime"
+)
 
 // A Sink takes the stream in blocks. Swap hands over a block, nil at first, and returns room for the next.
 type Sink interface {
@@ -122,5 +126,17 @@ func (r *reader) Text() string {
 }
 
 func (r *reader) flag() bool { return r.Uint() != 0 }
+
+// shortRun is the most bytes that are quicker to copy a word at a time.
+const shortRun = 4 * rt.WordSize
+
+func copyWords(to, from, size uintptr) {
+	for i := uintptr(0); i < size; i += rt.WordSize {
+		*word(to + i) = *word(from + i)
+	}
+}
+
+func (w *writer) cursor() uintptr { return uintptr(unsafe.Pointer(&w.block[w.used])) }
+func (r *reader) cursor() uintptr { return uintptr(unsafe.Pointer(&r.block[r.used])) }
 
 func word(address uintptr) *uintptr { return rt.At[uintptr](address) }

@@ -89,6 +89,7 @@ var edits = []edit{
 	{"runtime", "mspan", "largeType *_type", "$; accTypes *accSpanTable; accMarks uintptr; accRoom uint16", always},
 	{"runtime", "mspan.initHeapBits", "s.initInlineMarkBits()", "$ }; { accPrepareSpan(s)", forMoving},
 	{"runtime", "mallocgcSmallScanNoHeader", "x := unsafe.Pointer(v)", "$; accNoteType(span, x, typ)", forMoving},
+	{"runtime", "mheap.grow", "h.pages.grow(v, nBase-v)", "$; accGrowing(v, nBase-v)", forMoving},
 	{"runtime", "makechan", "mem == 0", "false", forMoving},
 	{"runtime", "makechan", "!elem.Pointers()", "false", forMoving},
 	{"runtime", "makechan", "c.buf = mallocgc(mem, elem, true)", "if c.buf = c.raceaddr(); mem != 0 { $ }", forMoving},

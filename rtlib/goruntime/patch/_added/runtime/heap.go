@@ -117,6 +117,17 @@ func accFindObject(p uintptr, o *accObject) bool {
 	return true
 }
 
+// accSpanOf describes the span of an object that accFindObject has found, if it is of that kind.
+//
+//go:linkname accSpanOf
+func accSpanOf(p uintptr) accSpan {
+	s := spanOfUnchecked(p)
+	if s.spanclass.noscan() || s.spanclass.sizeclass() == 0 || !heapBitsInSpan(s.elemsize) {
+		return accSpan{}
+	}
+	return accSpan{s.base(), s.limit - s.base(), s.elemsize, uint64(s.divMul), uintptr(unsafe.Pointer(s.accTypes)), s.accMarks}
+}
+
 //go:linkname accClearMarks
 func accClearMarks() {
 	for _, m := range accMarked {
@@ -131,6 +142,42 @@ func accClearMarks() {
 //go:linkname accAllocate
 func accAllocate(size uintptr, typ *_type) unsafe.Pointer {
 	return mallocgc(size, typ, typ != nil)
+}
+
+// accAllocateMany allocates at least one object of a type that holds pointers,
+// and as many more as are quick to get and fit in into. No collection is in progress.
+//
+//go:linkname accAllocateMany
+func accAllocateMany(typ *_type, into []uintptr) []uintptr {
+	first := uintptr(mallocgc(typ.Size_, typ, true))
+	into = append(into, first)
+	s := spanOfUnchecked(first)
+	if s.spanclass.sizeclass() <= 1 || !heapBitsInSpan(s.elemsize) {
+		return into
+	}
+	c, number := getMCache(getg().m), s.accTypes.numbers[s.objIndex(first)]
+	for len(into) < cap(into) && c.alloc[s.spanclass] == s {
+		x := uintptr(nextFreeFast(s))
+		if x == 0 {
+			break
+		}
+		if s.needzero != 0 {
+			memclrNoHeapPointers(unsafe.Pointer(x), typ.Size_)
+		}
+		c.scanAlloc += heapSetTypeNoHeader(x, typ.Size_, typ, s)
+		s.accTypes.numbers[s.objIndex(x)] = number
+		into = append(into, x)
+	}
+	s.freeIndexForScan = s.freeindex
+	return into
+}
+
+// accGrowing is called as the heap takes more memory. Most of the time of a
+// large restore would go to page faults, so it asks for huge pages.
+func accGrowing(v, size uintptr) {
+	if accRestore.filling && gcController.heapLive.Load()+uint64(size) > 16<<20 {
+		sysHugePage(unsafe.Pointer(v), size)
+	}
 }
 
 //go:linkname accPointerMask

@@ -48,6 +48,7 @@ func accReadProcess(p *accProcess) {
 func accAdoptIdentity(p *accProcess) {
 	n := copy(aeskeysched[:], p.HashKeys[:])
 	copy(unsafe.Slice((*byte)(unsafe.Pointer(&hashkey)), unsafe.Sizeof(hashkey)), p.HashKeys[n:])
+	accRestore.filling = true
 	AccEpoch, AccMadeSeeds = p.Epoch+1, p.MadeSeeds
 	mheap_.cleanupID = p.LastCleanup
 	sched.goidgen.Store(max(sched.goidgen.Load(), p.LastGoroutine))
@@ -87,6 +88,7 @@ func accAdoptSettings(p *accProcess) {
 //
 //go:linkname accCountAsLive
 func accCountAsLive() {
+	accRestore.filling = false
 	systemstack(func() {
 		lock(&mheap_.lock)
 		gcController.heapMarked = max(gcController.heapMarked, gcController.heapLive.Load())

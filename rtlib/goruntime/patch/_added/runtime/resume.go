@@ -11,9 +11,10 @@ import (
 var (
 	accMainGoroutine *g
 	accRestore       struct {
-		active bool
-		sema   uint32 // holds the main goroutine until its turn
-		main   *accResumePlan
+		active  bool
+		filling bool   // the heap
+		sema    uint32 // holds the main goroutine until its turn
+		main    *accResumePlan
 	}
 )
 
