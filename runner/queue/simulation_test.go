@@ -290,8 +290,8 @@ func TestClearanceLapsesWhenJobsSlowDown(t *testing.T) {
 	w.submit(1, 100, false, 0)
 	w.expectRunning("[1]")
 	w.end(1, time.Millisecond)
-	if w.expectRunning("[2]"); len(w.cleared) != 20 {
-		t.Errorf("%d jobs are cleared, want the 20 that fit the horizon", len(w.cleared))
+	if w.expectRunning("[2]"); len(w.cleared) != 19 {
+		t.Errorf("%d jobs are cleared, want the 19 that fit the horizon after job 2", len(w.cleared))
 	}
 	w.now = w.now.Add(time.Second)
 	w.settle()
