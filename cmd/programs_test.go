@@ -72,7 +72,7 @@ func survivesMoves(t *testing.T, dir string) {
 }
 
 // unsteady programs do more or less work by the order of a map, or by how their goroutines take turns.
-var unsteady = strings.Fields(`channels-select context-timers many-goroutines map-range-mutate stack-growth sync-containers sync-locks`)
+var unsteady = strings.Fields(`channels-select context-timers library-state many-goroutines map-range-mutate stack-growth sync-containers sync-locks`)
 
 func TestHeapGraphs(t *testing.T) {
 	dir := acctest.Path("testdata/language/heap-graphs")

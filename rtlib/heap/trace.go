@@ -89,11 +89,10 @@ func (t *trace) path() string {
 	if len(parts) > longestPath {
 		parts = slices.Replace(parts, longestPath/2, len(parts)-longestPath/2, "…")
 	}
-	name := h.name
-	if name == "" {
-		name = "a finalizer, a timer or a deferred call"
+	if h.name == "" {
+		return "a finalizer, a timer or a deferred call" // the way there leads through acc's own records
 	}
-	return name + strings.Join(parts, "")
+	return h.name + strings.Join(parts, "")
 }
 
 func (h *hop) internal() bool {

@@ -43,11 +43,11 @@ func AccRegister(p AccPackage) {
 //go:linkname accAllPackages
 func accAllPackages() []*AccPackage { return accPackages }
 
-// accOwnGlobals lists what packages leave in the runtime as they initialise,
-// which a restored process would lack. Coverage needs both.
+// accOwnGlobals lists what packages leave in the runtime, which a restored process would lack.
 func accOwnGlobals(add AccAddGlobal) {
 	add("exitHooks", exithook.AccHooks(), AccSaved)
 	add("coverage", &rtcov.Meta, AccSaved)
+	add("godebug", &godebugEnv, AccSaved)
 }
 
 // accInit takes the place of doInit for the program's packages.

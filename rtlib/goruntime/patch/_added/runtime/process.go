@@ -62,6 +62,11 @@ func accAdoptIdentity(p *accProcess) {
 //go:linkname accAdoptSettings
 func accAdoptSettings(p *accProcess) {
 	maxstacksize, MemProfileRate = uintptr(p.MaxStack), p.MemProfileRate
+	if settings := godebugEnv.Load(); settings != nil {
+		reparsedebugvars(*settings)
+	} else {
+		reparsedebugvars("")
+	}
 	if p.UsesPoller {
 		netpollGenericInit()
 	}
