@@ -36,12 +36,12 @@ func start(t testing.TB, limits rtlib.Limits, f func()) *rtlib.Domain {
 	return d
 }
 
-func endsAs(t testing.TB, d *rtlib.Domain, want rtlib.Ending) *rtlib.Status {
+func endsAs(t testing.TB, d *rtlib.Domain, want rtlib.Ending) rtlib.Status {
 	t.Helper()
 	if <-d.Done(); d.Status().Ending != want {
 		t.Fatalf("%v, want ending %d\n%s", d.Status(), want, d.Status().Stack)
 	}
-	return d.Status()
+	return *d.Status()
 }
 
 type writerFunc func([]byte) (int, error)
@@ -49,7 +49,7 @@ type writerFunc func([]byte) (int, error)
 func (f writerFunc) Write(b []byte) (int, error) { return f(b) }
 
 func deferForEver() {
-	defer deferForEver()
+	defer deferForEver() //nolint:staticcheck // without end on purpose
 	spin()
 }
 
@@ -71,7 +71,7 @@ var misbehaviours = map[string]func(stuck func()){
 		var mu sync.Mutex
 		mu.Lock()
 		stuck()
-		mu.Lock() //nolint:staticcheck // a deadlock on purpose
+		mu.Lock() // a deadlock on purpose
 	},
 	"waiting for a group": func(stuck func()) {
 		var group sync.WaitGroup
@@ -145,7 +145,8 @@ func TestKillEndsWhateverTheDomainDoes(t *testing.T) {
 			memory, goroutines, cleanedUp := mine.Get(rtlib.Memory).Limit(), mine.Get(rtlib.Goroutines).Limit(), false
 			d := startStuck(t, misbehave, func() { cleanedUp = true })
 			d.Kill()
-			if left := endsAs(t, d, rtlib.Killed).Usage(rtlib.Goroutines); left != 0 || !cleanedUp {
+			endsAs(t, d, rtlib.Killed)
+			if left := d.Status().Usage(rtlib.Goroutines); left != 0 || !cleanedUp {
 				t.Errorf("%d goroutines are left, and the deferred call ran: %t", left, cleanedUp)
 			}
 			if mine.Get(rtlib.Memory).Limit() != memory || mine.Get(rtlib.Goroutines).Limit() != goroutines {
@@ -244,7 +245,7 @@ func TestLimitsEndTheDomain(t *testing.T) {
 	}{
 		"spinning":      {rtlib.Fuel, 1e6, spin},
 		"one huge make": {rtlib.Memory, 1 << 20, func() { hoard = append(hoard, make([]byte, 1<<42)) }},
-		"recursion":     {rtlib.Memory, 8 << 20, func() { recurse(0) }},
+		"recursion":     {rtlib.Memory, 8 << 20, func() { runtime.KeepAlive(recurse(0)) }},
 		"a growing map": {rtlib.Memory, 4 << 20, func() {
 			for m := map[int]int{}; ; {
 				m[len(m)] = 1
@@ -264,7 +265,7 @@ func TestLimitsEndTheDomain(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			status := endsAs(t, start(t, rtlib.Limits{test.kind: test.limit}, test.work), rtlib.OverLimit)
 			if status.Limit != test.kind {
-				t.Errorf("%v, want %v", status, test.kind)
+				t.Errorf("%v, want %v", &status, test.kind)
 			}
 		})
 	}
@@ -307,7 +308,7 @@ func TestStatus(t *testing.T) {
 		go func() { panic(io.EOF) }()
 		select {}
 	}), rtlib.Panicked)
-	if panicked.Panic != io.EOF || !strings.Contains(panicked.Stack, "TestStatus") {
+	if panicked.Panic != any(io.EOF) || !strings.Contains(panicked.Stack, "TestStatus") {
 		t.Errorf("panicked with %v at\n%s", panicked.Panic, panicked.Stack)
 	}
 

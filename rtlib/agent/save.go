@@ -167,7 +167,7 @@ func (s *saving) readGoroutine(g *goroutine) (savedGoroutine, error) {
 			frame.variables = unsafe.Pointer(new(rt.MadeFuncType(rt.MadeFunc(&c.frame))))
 		case rewritten:
 			value := s.layouts.read(c)
-			frame.variables, frame.name, frame.deferred = value.pointer, shownName(c.frame.PC), c.deferring.saved()
+			frame.variables, frame.name, frame.deferred = value.pointer, shownName(c.frame.PC), c.saved()
 			dropsResults := i+1 == len(g.calls) || g.calls[i+1].deferring != nil && g.calls[i+1].exiting
 			if dropsResults && rt.ResultBytes(rt.Words(&value.header().Resume).Data) > largestDroppedResults {
 				return saved, errors.New(rt.DescribeCall(c.frame.PC).Function + ", called by go or defer, returns more than 4 KiB")

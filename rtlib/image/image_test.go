@@ -77,7 +77,7 @@ func decode(image []byte) (p parts, err error) {
 	}
 	for {
 		n, err := r.ReadState(slot)
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // it must be bare
 			break
 		} else if err != nil {
 			return p, err

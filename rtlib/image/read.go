@@ -44,7 +44,7 @@ func NewReader(in io.Reader) (*Reader, error) {
 		err = r.Manifest.validate()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: %v", ErrCorrupt, err)
+		return nil, fmt.Errorf("%w: %v", ErrCorrupt, err) //nolint:errorlint // gob's io.EOF must not pass for ours
 	}
 	r.contents = r.Manifest.contents()
 	return r, nil
@@ -84,7 +84,7 @@ func (r *Reader) ReadState(buffer []byte) (int, error) {
 // Finish checks the rest of the image, and returns the summary.
 func (r *Reader) Finish() ([]byte, error) {
 	for !r.pastState {
-		if _, err := r.ReadState(r.buffer); err != nil && err != io.EOF {
+		if _, err := r.ReadState(r.buffer); err != nil && err != io.EOF { //nolint:errorlint // as from any Reader, it is bare
 			return nil, err
 		}
 	}
