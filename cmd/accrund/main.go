@@ -44,7 +44,7 @@ quota is remembered from one start to the next.`,
 	flags.Var((*quantity.Share)(&config.Quota.CPU), "cpu", "most that running jobs' --cpu may add up to (at first, every core)")
 	flags.Var((*quantity.Size)(&config.Quota.Mem), "mem", "most that running jobs' --mem may add up to (at first, all memory)")
 	flags.Var((*quantity.Interval)(&config.Turn), "turn", "how long a movable job keeps a slot that users must take turns at")
-	flags.BoolVar(&config.Private, "private", false, "keep other users out of a new folder, even as root")
+	flags.BoolVar(&config.Private, "private", false, "even as root, do not open the folder to other users")
 
 	if err := cmd.Execute(); errors.Is(err, daemon.ErrBusy) {
 		config.Log.Print(err)

@@ -13,6 +13,12 @@ type Dir string
 // SystemDir is where the systemd unit keeps the queue that a machine's users share.
 const SystemDir Dir = "/var/lib/accrun"
 
+// The names of the socket, and of the log of a daemon that a command started.
+const (
+	SocketFile = "socket"
+	LogFile    = "daemon.log"
+)
+
 // FindDir returns $ACCRUN_DIR, or the system's queue if there is one, or the user's own.
 func FindDir() (Dir, error) {
 	if dir := os.Getenv("ACCRUN_DIR"); dir != "" {
@@ -36,7 +42,7 @@ func FindDir() (Dir, error) {
 func (d Dir) Join(names ...string) string { return filepath.Join(string(d), filepath.Join(names...)) }
 
 // Socket is where the daemon listens. It stays when the daemon has gone.
-func (d Dir) Socket() string { return d.Join("socket") }
+func (d Dir) Socket() string { return d.Join(SocketFile) }
 
 // Companion returns the path of a command that was installed with this one.
 func Companion(name string) (string, error) {

@@ -26,7 +26,7 @@ func StartDaemon(ctx context.Context, dir Dir) error {
 	if info, err := os.Stat(string(dir)); dir == SystemDir || err == nil && int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
 		return fmt.Errorf("%w for %s: have its owner start accrun serve, or set ACCRUN_DIR to use another", ErrNoDaemon, dir)
 	}
-	log, err := os.OpenFile(dir.Join("daemon.log"), os.O_RDWR|os.O_CREATE|os.O_APPEND|syscall.O_NOFOLLOW, 0o600)
+	log, err := os.OpenFile(dir.Join(LogFile), os.O_RDWR|os.O_CREATE|os.O_APPEND|syscall.O_NOFOLLOW, 0o600)
 	if err != nil {
 		return err
 	}

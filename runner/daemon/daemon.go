@@ -78,7 +78,8 @@ func (d *daemon) wakeCommitter() {
 	}
 }
 
-// await returns once a condition, which is tested under d.mu, holds.
+// await returns once a condition, which is tested under d.mu, holds. It outlasts
+// the daemon's last commit, so that a failed sync means what it says.
 func (d *daemon) await(ctx context.Context, holds func() bool) error {
 	for {
 		d.mu.Lock()
@@ -91,7 +92,7 @@ func (d *daemon) await(ctx context.Context, holds func() bool) error {
 		case <-changed:
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-d.life.Done():
+		case <-d.finished:
 			return errStopping
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -24,8 +25,9 @@ import (
 	"github.com/acc/acc/runner/store"
 )
 
-// The daemon's folders within the queue's.
+// What the daemon keeps in the queue's folder.
 const (
+	lockFile   = "lock"
 	etcdDir    = "etcd"
 	keepersDir = "keepers"
 	usersDir   = "users"
@@ -43,7 +45,7 @@ type Config struct {
 	Quota queue.Quota
 	// Turn is as in [queue.Queue].
 	Turn time.Duration
-	// Private keeps other users out of a new folder, even if the daemon is root.
+	// Private keeps a daemon that is root from opening its folder to other users.
 	Private bool
 	Log     *log.Logger
 }
@@ -100,6 +102,11 @@ func (d *daemon) serve(server *http.Server) error {
 
 func (d *daemon) makeFolders() error {
 	dir, mode := string(d.Dir), fs.FileMode(0o700)
+	isForeign := func(entry fs.DirEntry) bool {
+		own := []string{etcdDir, keepersDir, usersDir, lockFile, api.SocketFile, api.LogFile}
+		info, err := entry.Info()
+		return err != nil || !isOwn(info) || !slices.Contains(own, entry.Name())
+	}
 	if os.Geteuid() == 0 && !d.Private {
 		mode = 0o755
 	}
@@ -115,9 +122,9 @@ func (d *daemon) makeFolders() error {
 	switch {
 	case err != nil:
 		return err
-	case int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid():
+	case !isOwn(info):
 		return fmt.Errorf("%s belongs to another user: set ACCRUN_DIR to a folder of your own", dir)
-	case len(entries) == 0:
+	case !d.Private && !slices.ContainsFunc(entries, isForeign): // never open up a folder that has other uses
 		err = os.Chmod(dir, mode)
 	case info.Mode()&0o002 != 0:
 		return fmt.Errorf("anyone may write to %s: chmod o-w it, or set ACCRUN_DIR to a new folder", dir)
@@ -126,9 +133,11 @@ func (d *daemon) makeFolders() error {
 		store.SyncDir(filepath.Dir(dir)))
 }
 
+func isOwn(info fs.FileInfo) bool { return int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() }
+
 // lock makes this the only daemon. It gives one that is dying a moment to finish.
 func (d *daemon) lock() (*os.File, error) {
-	file, err := os.OpenFile(d.Dir.Join("lock"), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	file, err := os.OpenFile(d.Dir.Join(lockFile), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
 	if err != nil {
 		return nil, err
 	}

@@ -49,11 +49,11 @@ func (d *daemon) submit(ctx context.Context, caller queue.User, s *api.Submissio
 	}
 	// Not ctx: a caller that has gone may come back with the same token.
 	if err := d.sync(context.WithoutCancel(ctx)); err != nil {
-		_ = d.change(func(q *queue.Queue, now time.Time) error {
-			q.Retract(b, now)
-			return nil
-		})
-		return nil, fmt.Errorf("not submitted: %w", err)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if d.queue.Retract(b, time.Now()) {
+			return nil, fmt.Errorf("not submitted: %w", err)
+		}
 	}
 	return &api.Submitted{First: b.First, Count: b.Size()}, nil
 }

@@ -38,6 +38,13 @@ const (
 	executableFD
 )
 
+// A message carries an order. The environment is most of a Start, and is left
+// out if it is that of the last.
+type message struct {
+	queue.Order
+	SameEnv bool `json:"same_env,omitempty"`
+}
+
 type keeper struct {
 	spool spool.Spool
 	will  *os.File
@@ -90,13 +97,7 @@ func (k *keeper) serve(listener net.Listener) {
 			continue
 		}
 		k.setDaemon(json.NewEncoder(conn))
-		for orders := json.NewDecoder(conn); ; {
-			var order queue.Order
-			if orders.Decode(&order) != nil {
-				break
-			}
-			k.obey(order)
-		}
+		k.obeyAll(json.NewDecoder(conn))
 		_ = conn.Close()
 		k.setDaemon(nil)
 	}
@@ -111,9 +112,25 @@ func (k *keeper) setDaemon(daemon *json.Encoder) {
 }
 
 // send fails only if the daemon has gone, which serve will notice.
-func (k *keeper) send(message any) {
+func (k *keeper) send(news any) {
 	if k.daemon != nil {
-		_ = k.daemon.Encode(message)
+		_ = k.daemon.Encode(news)
+	}
+}
+
+func (k *keeper) obeyAll(messages *json.Decoder) {
+	var env queue.Environment
+	for {
+		var m message
+		if messages.Decode(&m) != nil {
+			return
+		}
+		if m.SameEnv {
+			m.Task.Env = env
+		} else if m.Task != nil {
+			env = m.Task.Env
+		}
+		k.obey(m.Order)
 	}
 }
 

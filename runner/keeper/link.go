@@ -118,16 +118,25 @@ func (l *Link) dial(path string) error {
 	}
 	l.conn, l.events, l.orders = conn, bufio.NewScanner(conn), make(chan queue.Order, 1024)
 	l.events.Buffer(nil, longestMessage)
-	go func() {
-		out := json.NewEncoder(conn)
-		for order := range l.orders {
-			_ = out.Encode(order) // Next reports a keeper that has gone
-		}
-	}()
+	go l.sendOrders()
 	return nil
 }
 
-// Send passes on an order without waiting. A keeper that has stopped reading is given up.
+func (l *Link) sendOrders() {
+	out := json.NewEncoder(l.conn)
+	var env queue.Environment
+	for order := range l.orders {
+		m := message{Order: order}
+		if task := order.Task; task != nil && task.Env == env {
+			m.SameEnv, task.Env = true, queue.Environment{}
+		} else if task != nil {
+			env = task.Env
+		}
+		_ = out.Encode(m) // Next reports a keeper that has gone
+	}
+}
+
+// Send takes over an order, and passes it on without waiting. A keeper that has stopped reading is given up.
 func (l *Link) Send(order queue.Order) {
 	select {
 	case l.orders <- order:
@@ -153,11 +162,11 @@ func (l *Link) Next() (event queue.Event, err error) {
 	return event, err
 }
 
-func (l *Link) receive(message any) error {
+func (l *Link) receive(news any) error {
 	if !l.events.Scan() {
 		return io.EOF
 	}
-	return json.Unmarshal(l.events.Bytes(), message)
+	return json.Unmarshal(l.events.Bytes(), news)
 }
 
 // Bury is for when History or Next has failed. It returns the keeper's whole

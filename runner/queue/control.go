@@ -147,28 +147,40 @@ func (q *Queue) Rename(j *Job, name Text) { q.update(j, func() { j.Name = name }
 
 // Clean forgets a user's batches whose jobs all ended before a time, and counts those jobs.
 func (q *Queue) Clean(user UID, before time.Time) (count int) {
-	var removed []*Batch
+	return q.forget(func(b *Batch) bool { return b.User.UID == user && b.endedBefore(before) })
+}
+
+// Retract forgets a batch unless it has been stored, and reports whether it is gone.
+func (q *Queue) Retract(b *Batch, now time.Time) bool {
+	if q.unstored.added[b.First] != nil || q.storing.added[b.First] != nil {
+		for i := range b.jobs {
+			q.Cancel(&b.jobs[i], now) // none can have started
+		}
+		q.forget(func(other *Batch) bool { return other == b })
+	}
+	return q.jobs[b.First] == nil
+}
+
+// forget is only for batches whose jobs have all ended.
+func (q *Queue) forget(picks func(*Batch) bool) (count int) {
 	q.batches = slices.DeleteFunc(q.batches, func(b *Batch) bool {
-		if b.User.UID != user || !b.endedBefore(before) {
+		if !picks(b) {
 			return false
 		}
-		removed = append(removed, b)
-		return true
-	})
-	for _, b := range removed {
-		q.unstored.removed[b.First] = b
 		count += b.Size()
-		delete(q.tokens, token{user, b.Token})
+		q.unstored.removed[b.First] = b
+		q.account(b.User.UID).jobs -= b.Size()
+		delete(q.tokens, token{b.User.UID, b.Token})
 		for i := range b.jobs {
 			id := b.jobs[i].ID
-			for _, dependent := range q.dependents[id] { // they have all ended, and may now be retried
+			for _, dependent := range q.dependents[id] { // it has failed, and may now be retried
 				delete(dependent.awaited, id)
 			}
 			delete(q.dependents, id)
 			delete(q.jobs, id)
 		}
-	}
-	q.account(user).jobs -= count
+		return true
+	})
 	return count
 }
 
@@ -201,11 +213,4 @@ func (q *Queue) Owners(caller UID) map[UID]User {
 		}
 	}
 	return owners
-}
-
-// Retract cancels a batch that could not be stored, and so has not started.
-func (q *Queue) Retract(b *Batch, now time.Time) {
-	for i := range b.jobs {
-		q.Cancel(&b.jobs[i], now)
-	}
 }

@@ -307,3 +307,16 @@ func TestEventsReachOnlyTheirUsersJobs(t *testing.T) {
 		t.Errorf("another user's keeper made the job %s", w.jobs[1].State)
 	}
 }
+
+func TestOnlyABatchThatIsNotStoredCanBeRetracted(t *testing.T) {
+	w := newWorld(t, 0, Quota{Slots: 4})
+	w.submit(1, 1, false, 0)
+	w.commit()
+	w.submit(1, 2, false, 0)
+	w.write(true, false)
+	w.write(true, false)
+	if w.Retract(w.jobs[1].Batch, w.now) || !w.Retract(w.jobs[2].Batch, w.now) {
+		t.Error("want the second batch retracted, and not the first")
+	}
+	w.expectRunning("[1]")
+}
