@@ -179,8 +179,9 @@ func (w *walker) walkCallers(g *goroutine, frames []rt.StackFrame) (pinnedBy str
 	return "code that Go cannot trace"
 }
 
+// isReflectHelper tells a made function's helpers from its body, which for Value.Seq is a literal of reflect's own.
 func isReflectHelper(code *rt.Call) bool {
-	return !code.Wrapper && (strings.HasPrefix(code.Function, "reflect.") || strings.HasPrefix(code.Function, "internal/"))
+	return !code.Wrapper && !strings.HasPrefix(code.Function, "reflect.Value.Seq") && (strings.HasPrefix(code.Function, "reflect.") || strings.HasPrefix(code.Function, "internal/"))
 }
 
 func (w *walker) pendingDefers(frame *rt.StackFrame, code *rt.Call, linked []linkedDefer) (pending []func()) {

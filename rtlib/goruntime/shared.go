@@ -219,6 +219,7 @@ type accLayout struct {
 	Types, EndTypes         uintptr
 	Writable                [4][2]uintptr
 	Zero, ModuleData        uintptr
+	Zeros, EndZeros         uintptr // what interfaces and reflect point to for any small zero value
 	Arguments, EndArguments uintptr // the text of os.Args, which the kernel put on the first stack
 	Plugins                 bool
 }

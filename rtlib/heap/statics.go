@@ -64,6 +64,11 @@ func (s *statics) writable(address uintptr) bool {
 	return false
 }
 
+// constant reports whether writable data is the runtime's, and the same in every process.
+func (s *statics) constant(address uintptr) bool {
+	return address == s.Zero || address == s.ModuleData || address-s.Zeros < s.EndZeros-s.Zeros
+}
+
 func (s *statics) isFunction(address uintptr) bool {
 	if address-s.Text >= s.EndText-s.Text {
 		return false
@@ -99,7 +104,7 @@ func (e *Encoder) staticRef(address uintptr, elem *plan, count uintptr) {
 		e.typeRef(address)
 		return
 	}
-	if s.writable(address) && address != s.Zero && address != s.ModuleData {
+	if s.writable(address) && !s.constant(address) {
 		e.incomplete = true
 		if g := s.globalAt(address); g != nil {
 			e.symbolRef(e.globalSymbol(g), address-g.address)

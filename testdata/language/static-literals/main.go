@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"reflect"
 	"unsafe"
 )
 
@@ -24,6 +25,7 @@ func report(list []int, second *link) { fmt.Println(list, *second) }
 func main() {
 	// These arguments are kept in a closure on the stack.
 	defer report(list[1:], chain.next)
+	zero := reflect.Zero(reflect.TypeFor[link]()).Field(1)
 	list[2], chain.next.name = 30, fmt.Sprint("changed", len(list))
 	last := &held.(*[2][]link)[1][1]
 	inside, first := unsafe.Pointer(&last.name), &chain.count
@@ -34,7 +36,7 @@ func main() {
 		(*link)(whole).name += "y"
 		*first += int(spin(uint64(round), 100_000) % 10)
 	}
-	fmt.Println(*(*link)(unsafe.Add(inside, -8)), (*link)(whole).name, *first)
+	fmt.Println(*(*link)(unsafe.Add(inside, -8)), (*link)(whole).name, *first, zero.Len())
 }
 
 func spin(h uint64, n int) uint64 {

@@ -194,6 +194,7 @@ func accExecutable() accLayout {
 		Types: md.types, EndTypes: md.etypes,
 		Writable: [4][2]uintptr{{md.noptrdata, md.enoptrdata}, {md.data, md.edata}, {md.bss, md.ebss}, {md.noptrbss, md.enoptrbss}},
 		Zero:     uintptr(unsafe.Pointer(&zerobase)), ModuleData: uintptr(unsafe.Pointer(md)),
+		Zeros: uintptr(unsafe.Pointer(&zeroVal)), EndZeros: uintptr(unsafe.Pointer(&zeroVal)) + unsafe.Sizeof(zeroVal),
 		Plugins: md.next != nil,
 	}
 }
