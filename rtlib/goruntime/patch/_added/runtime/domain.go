@@ -186,6 +186,7 @@ func AccMoveTo(d *AccDomain) bool {
 
 // accExiting is called by a goroutine as it ends.
 func accExiting(gp *g) {
+	accMeetLater()
 	if gp.acc.domain == nil {
 		return
 	}

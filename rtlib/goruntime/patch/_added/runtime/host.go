@@ -262,10 +262,16 @@ var accWorld worldStop
 // and none starts, until accStartWorld. The caller must not block or panic.
 //
 //go:linkname accStopWorld
-func accStopWorld() { accWorld = stopTheWorldGC(stwAllGoroutinesStack) }
+func accStopWorld() {
+	accWorld = stopTheWorldGC(stwAllGoroutinesStack)
+	accMeetAll()
+}
 
 //go:linkname accStartWorld
-func accStartWorld() { startTheWorldGC(accWorld) }
+func accStartWorld() {
+	accMeetAll()
+	startTheWorldGC(accWorld)
+}
 
 const accSigTerm = 15
 
