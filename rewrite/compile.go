@@ -122,7 +122,7 @@ func (c *compilation) rewrite(standard bool) (err error) {
 	if err != nil {
 		return err
 	}
-	pkg.Standard, pkg.Assembly = standard, assembly
+	pkg.Standard, pkg.Assembly, pkg.KeepFrames = standard, assembly, c.command.Has("race")
 	options := c.options(c.path)
 	if c.path == "main" {
 		options.Imports = []string{agentPath}

@@ -27,6 +27,8 @@ type Package struct {
 	Sizes types.Sizes
 	// Standard is set for the packages of the Go installation.
 	Standard bool
+	// KeepFrames is set for the race detector, which must not see a frame return that it did not see called.
+	KeepFrames bool
 	// Assembly holds the names of the functions that are written in assembly.
 	Assembly map[string]bool
 }
@@ -80,11 +82,16 @@ type Function struct {
 	Pinned string
 	// Guarded is set if one of its deferred calls may stop.
 	Guarded bool
+	// Forwards is set if it may stop only in calls whose results it returns.
+	Forwards bool
 	// Adapted functions are rebuilt by the agent, and need no save points.
 	Adapted bool
 
 	state progress
 }
+
+// NeedsFrame reports whether an image must hold the function's variables when a goroutine stops in it.
+func (f *Function) NeedsFrame() bool { return f.Stops && !f.Adapted && !f.Forwards }
 
 type progress uint8
 
@@ -236,9 +243,12 @@ func (p *Plan) analyze(f *Function) {
 	c := w.list(f.Body.List)
 	f.state = finished
 
-	f.Polls = w.metered && (f.Polls || w.cycles || c.worst > longestRun)
+	f.Polls = w.metered && c.worst > longestRun
+	// If it may stop already, it was called while it was being analysed.
+	f.Forwards = c.stops && !f.Stops && !f.Adapted && w.forwards(c)
+	f.Polls = f.Polls || w.metered && w.cycles && !f.Forwards
 	f.Stops = f.Stops || f.Polls || f.Adapted || c.stops
-	f.Small = !w.metered || !f.Stops && c.average <= smallLimit
+	f.Small = !w.metered || f.Forwards || !f.Stops && c.average <= smallLimit
 	switch {
 	case !w.metered:
 		f.Prepaid = costUnmetered

@@ -35,7 +35,8 @@ type walker struct {
 	metered     bool
 	gotos       map[types.Object]token.Pos // the last goto to each label
 	polledLoops int
-	cycles      bool
+	cycles      bool // it may be called again before it returns, with no poll between
+	recurses    bool // by name
 }
 
 func (w *walker) findLabels(body *ast.BlockStmt) {

@@ -203,7 +203,7 @@ func (w *walker) callee(e *ast.CallExpr) (Fact, Stop) {
 	}
 	if f.state == underWay {
 		w.mayCycle()
-		f.Stops = true
+		f.Stops, w.recurses = true, true
 	}
 	w.analyze(f)
 	if f.Body == nil {

@@ -146,7 +146,7 @@ func (u *unit) bindFunction(n dst.Node) {
 	case *dst.FuncLit:
 		f.typ, f.body, f.signature = n.Type, n.Body, u.typeOf(n).(*types.Signature)
 	}
-	f.saves = u.Move && plan.Stops && !plan.Adapted && plan.Pinned == "" && u.failure == "" && !initializer
+	f.saves = u.Move && plan.NeedsFrame() && plan.Pinned == "" && u.failure == "" && !initializer
 	f.inputs = slices.Concat(u.variablesIn(receiver), u.variablesIn(f.typ.Params))
 
 	yields := false

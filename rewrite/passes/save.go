@@ -73,8 +73,19 @@ func (u *unit) finish(f *function) {
 		f.body.List = append(list, f.body.List...)
 		return
 	}
-	f.body.List = append(list, define(text(at), number(0)), block(f.body.List...),
-		mark(u.saveLabel()), do(save), &dst.GoStmt{Call: call(u.runtime("NoInline"))}, u.unreachable())
+	f.body.List = append(list, define(text(at), number(0)), block(f.body.List...), mark(u.saveLabel()), do(save))
+	if _, literal := f.node.(*dst.FuncLit); !literal || f.defers || u.KeepFrames {
+		f.body.List = append(f.body.List, &dst.GoStmt{Call: call(u.runtime("NoInline"))}, u.unreachable())
+		return
+	}
+	// The compiler inlines even a large literal that is called once, as in a
+	// range over a function. So it returns, to the save point of its caller.
+	save.Fun = u.runtime("SaveAndReturn")
+	exit := &dst.ReturnStmt{}
+	for _, t := range typesOf(f.signature.Results()) {
+		exit.Results = append(exit.Results, u.zero(t))
+	}
+	f.body.List = append(f.body.List, exit)
 }
 
 func (u *unit) handOver(p *savePoint) (list []dst.Stmt) {
@@ -118,7 +129,7 @@ func (u *unit) guard(f *frame, resume string, results, outs dst.Expr) []dst.Stmt
 // pin keeps a goroutine from being saved inside a function that may stop but has no save points.
 func (u *unit) pin(f *function) {
 	reason := cmp.Or(f.plan.Pinned, u.failure)
-	if !u.Move || !f.plan.Stops || f.plan.Adapted || reason == "" {
+	if !u.Move || !f.plan.NeedsFrame() || reason == "" {
 		return
 	}
 	f.body.List = slices.Insert(f.body.List, 0, do(call(u.runtime("Pin"))), dst.Stmt(&dst.DeferStmt{Call: call(u.runtime("Unpin"))}))

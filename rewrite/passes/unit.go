@@ -102,7 +102,7 @@ func (f *file) rewriteUnit(root ast.Node) string {
 
 func (f *file) changes(root ast.Node) bool {
 	for n := range ast.Preorder(root) {
-		if plan := f.Functions[n]; plan != nil && plan.Body != nil && (!plan.Small && !plan.Verbatim || f.Move && plan.Stops && !plan.Adapted) {
+		if plan := f.Functions[n]; plan != nil && plan.Body != nil && (!plan.Small && !plan.Verbatim || f.Move && plan.NeedsFrame()) {
 			return true
 		}
 	}

@@ -78,16 +78,17 @@ func newFrame(pointerType any, header rt.AccFrame) frameValue {
 	return f
 }
 
-// read collects the live variables of a call to a rewritten function.
-func (l frameLayouts) read(c *call) frameValue {
-	if c.deferring != nil && c.exiting {
-		f := newFrame(c.guard.Frame, rt.AccFrame{Resume: c.guard.Resume})
-		for i, v := range l.live(f.typ, 0) {
-			*(*unsafe.Pointer)(unsafe.Add(f.pointer, v.Offset)) = rt.Words(&c.guard.Results[i]).Data
-		}
-		return f
+// exiting returns the frame of a function whose deferred calls are running.
+func (l frameLayouts) exiting(guard *rt.AccGuard) frameValue {
+	f := newFrame(guard.Frame, rt.AccFrame{Resume: guard.Resume})
+	for i, v := range l.live(f.typ, 0) {
+		*(*unsafe.Pointer)(unsafe.Add(f.pointer, v.Offset)) = rt.Words(&guard.Results[i]).Data
 	}
-	captured := rt.CaptureFrame(&c.frame)
+	return f
+}
+
+// fill returns the frame that a save point of the call has handed over.
+func (l frameLayouts) fill(c *call, captured rt.Capture) frameValue {
 	values := captured.Values
 	if captured.At < 0 {
 		// A resume function has handed over its whole frame, in which some variables are dead.

@@ -47,6 +47,9 @@ func (g *savedGoroutine) plan(shift int64) *rt.ResumePlan {
 	}
 	for _, saved := range slices.Backward(g.frames) {
 		frame := rt.ResumeFrame{Frame: saved.variables}
+		if saved.callers != nil {
+			frame.Callers = *saved.callers
+		}
 		var inner *rt.ResumeFrame
 		if n := len(plan.Frames); n > 0 {
 			inner = &plan.Frames[n-1]

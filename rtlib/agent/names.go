@@ -17,12 +17,6 @@ const resumeMark = "_accResume_"
 
 var renames = map[int32]int32{}
 
-// shownName returns the number of the name under which the function at pc appears.
-func shownName(pc uintptr) int32 {
-	_, _, name := rt.FunctionAt(pc)
-	return cmp.Or(renames[name], name)
-}
-
 func renameResumeFunctions(s *snapshot) {
 	renameByPosition()
 	for _, g := range s.goroutines {

@@ -40,6 +40,7 @@ type savedFrame struct {
 	// variables is a frame type's struct, or for the other kinds, a *int64 deadline or a *reflect.Type.
 	variables unsafe.Pointer
 	deferred  *savedDefers
+	callers   *rt.Ghost
 }
 
 type savedDefers struct {
@@ -142,54 +143,6 @@ func startOrder(a, b goroutine) int {
 		return slices.Index([]rt.GoroutineState{rt.AccInCoroutine, rt.AccBlocked, rt.AccInSyscall, rt.AccHeld}, g.State)
 	}
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.ParkedAt, b.ParkedAt))
-}
-
-func (s *saving) readGoroutine(g *goroutine) (savedGoroutine, error) {
-	saved := savedGoroutine{
-		id: g.ID, locked: int32(g.Locked), main: g.Main, coroutine: g.coroutine,
-		inCoroutine: g.State == rt.AccInCoroutine, blocked: g.State == rt.AccBlocked,
-		frames: make([]savedFrame, len(g.calls)),
-	}
-	if g.Member.Domain != nil {
-		saved.member = new(g.Member)
-	}
-	if g.coroutine != nil && g.Locked > 0 || g.State == rt.AccInCoroutine && rt.CoroutineLocked(g.coroutine) {
-		return saved, errors.New(goroutineName(g.Goroutine) + " is an iter.Pull iterator made under runtime.LockOSThread")
-	}
-	stack := s.summary.begin(g)
-	for i := range g.calls {
-		c, frame := &g.calls[i], &saved.frames[len(g.calls)-1-i]
-		frame.kind = c.kind
-		switch c.kind {
-		case sleeping:
-			frame.variables = unsafe.Pointer(new(g.SleepUntil))
-		case madeFunc:
-			frame.variables = unsafe.Pointer(new(rt.MadeFuncType(rt.MadeFunc(&c.frame))))
-		case rewritten:
-			value := s.layouts.read(c)
-			frame.variables, frame.name, frame.deferred = value.pointer, shownName(c.frame.PC), c.saved()
-			dropsResults := i+1 == len(g.calls) || g.calls[i+1].deferring != nil && g.calls[i+1].exiting
-			if dropsResults && rt.ResultBytes(rt.Words(&value.header().Resume).Data) > largestDroppedResults {
-				return saved, errors.New(rt.DescribeCall(c.frame.PC).Function + ", called by go or defer, returns more than 4 KiB")
-			}
-			stack.addLocals(i, value, s.layouts)
-		}
-	}
-	return saved, nil
-}
-
-func (d *deferring) saved() *savedDefers {
-	if d == nil || len(d.pending) == 0 && !d.exiting {
-		return nil
-	}
-	saved := &savedDefers{pending: d.pending, exiting: d.exiting}
-	for _, p := range d.panics {
-		// Recovering the newest panic ends the older ones too, but never a Goexit.
-		if p.Goexit || !d.panics[0].Recovered {
-			saved.panics = append(saved.panics, savedPanic{p.Value, p.Goexit})
-		}
-	}
-	return saved
 }
 
 func (s *saving) write(e *heap.Encoder) error {

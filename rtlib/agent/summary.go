@@ -43,12 +43,7 @@ func (s *summarizer) begin(g *goroutine) *stackSummary {
 	if len(s.stacks) >= mostStacks && !g.Main {
 		return nil
 	}
-	stack := &stackSummary{control.Stack{ID: g.ID, State: g.Reason, Omitted: max(len(g.calls)-mostFrames, 0)}}
-	for _, c := range g.calls[:len(g.calls)-stack.Omitted] {
-		function := runtime.FuncForPC(c.frame.PC - 1)
-		file, line := function.FileLine(c.frame.PC - 1)
-		stack.Frames = append(stack.Frames, control.Frame{Function: function.Name(), File: file, Line: line})
-	}
+	stack := &stackSummary{control.Stack{ID: g.ID, State: g.Reason}}
 	if s.byCalls == nil {
 		s.byCalls = map[uint64]*stackSummary{}
 	}
@@ -56,10 +51,17 @@ func (s *summarizer) begin(g *goroutine) *stackSummary {
 	return stack
 }
 
-func (s *stackSummary) addLocals(index int, frame frameValue, layouts frameLayouts) {
-	if s == nil || index >= len(s.Frames) {
+func (s *stackSummary) add(pc uintptr, frame frameValue, layouts frameLayouts) {
+	if s == nil {
 		return
 	}
+	if len(s.Frames) == mostFrames {
+		s.Omitted++
+		return
+	}
+	function, index := runtime.FuncForPC(pc-1), len(s.Frames)
+	file, line := function.FileLine(pc - 1)
+	s.Frames = append(s.Frames, control.Frame{Function: function.Name(), File: file, Line: line})
 	for _, v := range layouts.live(frame.typ, frame.header().At) {
 		if strings.HasPrefix(v.Name, "_acc") {
 			continue

@@ -21,6 +21,7 @@ type goroutine struct {
 type call struct {
 	kind  callKind
 	frame rt.StackFrame
+	code  *rt.Call // of a rewritten one
 	*deferring
 }
 
@@ -106,7 +107,7 @@ func (w *walker) walk(g *goroutine) (obstacle string) {
 		return pinnedBy(g.Goroutine, blockedIn)
 	case blockedIn == rt.SleepCall:
 		g.calls = append(g.calls, call{kind: sleeping, frame: w.frames[len(w.frames)-len(frames)-1]})
-	case w.describe(&frames[0]).Wrapper:
+	case len(w.describe(&frames[0]).Calls) == 0:
 		return pinnedBy(g.Goroutine, blockedIn)
 	}
 	if function := w.walkCallers(g, frames); function != "" {
@@ -145,7 +146,7 @@ func (w *walker) walkCallers(g *goroutine, frames []rt.StackFrame) (pinnedBy str
 			g.coroutine = rt.DeferredArgument(w.pendingDefers(frame, code, own)[0], true)
 		case name == rt.DeferReturnCall:
 			state.exiting = true
-		case code.Opaque && strings.HasPrefix(name, rt.TrampolinePrefix):
+		case code.Assembly && strings.HasPrefix(name, rt.TrampolinePrefix):
 			through = name
 		case name == rt.MadeFuncBody && through == "":
 			if i == 0 || isReflectHelper(w.describe(&frames[i-1])) {
@@ -163,11 +164,11 @@ func (w *walker) walkCallers(g *goroutine, frames []rt.StackFrame) (pinnedBy str
 			g.calls, through = append(g.calls, call{kind: madeFunc, frame: *frame}), ""
 		case name == rt.MethodValueStub:
 			through = ""
-		case code.Wrapper && !code.Opaque, name == rt.ReflectCallAgain, strings.HasPrefix(name, adapterPrefix):
-		case code.Opaque || code.InRuntime || through != "" || strings.HasPrefix(name, ownPrefix):
+		case code.Wrapper && len(code.Calls) == 0, name == rt.ReflectCallAgain, strings.HasPrefix(name, adapterPrefix):
+		case code.Assembly || code.InRuntime || through != "" || strings.HasPrefix(name, ownPrefix):
 			return name
 		default:
-			c := call{frame: *frame}
+			c := call{frame: *frame, code: code}
 			if state.pending = w.pendingDefers(frame, code, own); len(state.pending) > 0 || state.exiting {
 				if c.deferring = separateGuard(state); c.exiting && c.guard == nil {
 					return name
@@ -181,7 +182,7 @@ func (w *walker) walkCallers(g *goroutine, frames []rt.StackFrame) (pinnedBy str
 
 // isReflectHelper tells a made function's helpers from its body, which for Value.Seq is a literal of reflect's own.
 func isReflectHelper(code *rt.Call) bool {
-	return !code.Wrapper && !strings.HasPrefix(code.Function, "reflect.Value.Seq") && (strings.HasPrefix(code.Function, "reflect.") || strings.HasPrefix(code.Function, "internal/"))
+	return len(code.Calls) > 0 && !strings.HasPrefix(code.Function, "reflect.Value.Seq") && (strings.HasPrefix(code.Function, "reflect.") || strings.HasPrefix(code.Function, "internal/"))
 }
 
 func (w *walker) pendingDefers(frame *rt.StackFrame, code *rt.Call, linked []linkedDefer) (pending []func()) {

@@ -24,6 +24,7 @@ type (
 	Call           = accCall
 	StackObject    = accStackObject
 	Panic          = accPanic
+	Ghost          = accGhost
 	Span           = accSpan
 	Object         = accObject
 	ResumeFrame    = accResumeFrame
@@ -131,7 +132,7 @@ func DeferredArgument(call func(), coroutine bool) unsafe.Pointer
 func Panics(g unsafe.Pointer, list []Panic) []Panic
 
 //go:linkname CaptureFrame runtime.accCaptureFrame
-func CaptureFrame(frame *StackFrame) *Capture
+func CaptureFrame(frame *StackFrame) []Capture
 
 // Rebuilding goroutines.
 
@@ -164,6 +165,9 @@ func Function(n int) (entry uintptr, name string, line int32)
 
 //go:linkname FunctionAt runtime.accFunctionAt
 func FunctionAt(pc uintptr) (entry uintptr, name string, number int32)
+
+//go:linkname CalledName runtime.accCalledName
+func CalledName(pc uintptr) (number int32)
 
 //go:linkname NameNumbered runtime.accNameNumbered
 func NameNumbered(number int32) string

@@ -83,6 +83,10 @@ var edits = []edit{
 	{"runtime", "gopark", "gp.waitreason = reason", "$; gp.acc.parkedAt = cputicks()", forMoving},
 	{"runtime", "_panic.nextDefer", "p.retpc = d.pc", "$; gp.acc.deferDepth, gp.acc.deferPC = gp.stack.hi-d.sp, d.pc", always},
 	{"runtime", "coroswitch", "gp := getg()", "$; if gp.acc.parkInCoro { accParkInCoroutine(c); return }", forMoving},
+	{"runtime", "tracebackPCs", "n := 0", "$; hidden := false", forMoving},
+	{"runtime", "tracebackPCs", "skip > 0", "hidden { hidden = false } else if $", forMoving},
+	{"runtime", "tracebackPCs", "skip == 0", "u.g.ptr().acc.ghosts != nil && !hidden { n, skip, hidden = accAddGhost(u, pcBuf, n, skip) }; if $", forMoving},
+	{"runtime", "gorecover", "nonWrapperFrames++", "$; if accGhostAt(&u) != nil { break loop }", forMoving},
 	{"runtime", "moduledata.funcName", "md.funcnametab[nameOff]", "md.funcnametab[accRenamed(nameOff)]", forMoving},
 
 	// Every object that holds pointers has a known type.

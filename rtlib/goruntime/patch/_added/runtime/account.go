@@ -29,6 +29,7 @@ type accAccount struct {
 	pins       int32
 	pinnedAt   uintptr
 	parkedAt   int64
+	ghosts     []accGhost // outermost first
 	plan       *accResumePlan
 
 	deferDepth, deferPC uintptr // of the deferred call that last began; not an address, since stacks move

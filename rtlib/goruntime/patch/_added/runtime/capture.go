@@ -18,21 +18,24 @@ import (
 var AccSaving bool
 
 var accReader struct {
-	capture accCapture
-	scratch []byte
-	frame   gobuf // where to jump
-	agent   gobuf // where to come back to
-	stack   stack
+	captures []accCapture
+	values   []byte
+	taken    int // how much of values belongs to captures
+	scratch  []byte
+	frame    gobuf // where to jump
+	agent    gobuf // where to come back to
+	stack    stack
 }
 
 // Room for what a save point calls.
 const accScratchRoom = 64 << 10
 
-// accCaptureFrame runs the save point at which a frame stands. The result is
-// valid until the next call.
+// accCaptureFrame runs the save points at which a frame stands: those of the
+// literals inlined there, and then its own. A forwarding function has none, and
+// just returns. The result is valid until the next call.
 //
 //go:linkname accCaptureFrame
-func accCaptureFrame(f *accStackFrame) *accCapture {
+func accCaptureFrame(f *accStackFrame) []accCapture {
 	r := &accReader
 	size := f.Argp + f.ArgBytes - f.SP
 	if need := size + 2*accScratchRoom; uintptr(len(r.scratch)) < need {
@@ -42,21 +45,37 @@ func accCaptureFrame(f *accStackFrame) *accCapture {
 	sp := alignUp(low+accScratchRoom, 64) + f.SP%64
 	memmove(unsafe.Pointer(sp), unsafe.Pointer(f.SP), size)
 	r.frame.sp, r.frame.pc = sp, f.PC
-	r.frame.bp = accDetachFrame(sp, sp+f.FP-f.SP, abi.FuncPCABI0(goexit)+sys.PCQuantum)
-	r.capture = accCapture{Values: r.capture.Values[:0]}
+	r.frame.bp = accDetachFrame(sp, sp+f.FP-f.SP, abi.FuncPCABIInternal(accFrameReturned))
+	r.captures, r.values, r.taken = r.captures[:0], r.values[:0], 0
 
 	AccSaving = true
 	mcall(accEnterFrame)
 	AccSaving = false
 
 	// Addresses that the save point took are those of the copy.
-	values := r.capture.Values
-	for i := 0; i < len(values); i += 8 {
-		if word := (*uintptr)(unsafe.Pointer(&values[i])); *word-sp < size {
-			*word += f.SP - sp
+	for _, c := range r.captures {
+		for i := 0; i < len(c.Values); i += 8 {
+			if word := (*uintptr)(unsafe.Pointer(&c.Values[i])); *word-sp < size {
+				*word += f.SP - sp
+			}
 		}
 	}
-	return &r.capture
+	return r.captures
+}
+
+func accFrameReturned() { mcall(accLeaveFrame) }
+
+// accCaptured ends the values of one function, whose save point has made a call that returns to pc.
+func accCaptured(c accCapture, pc uintptr) {
+	r := &accReader
+	c.Depth = -1
+	for u, inlined := newInlineUnwinder(findfunc(pc), pc-1); inlined.valid(); inlined = u.next(inlined) {
+		if u.srcFunc(inlined).funcID != abi.FuncIDWrapper {
+			c.Depth++
+		}
+	}
+	c.Values, r.taken = r.values[r.taken:], len(r.values)
+	r.captures = append(r.captures, c)
 }
 
 func accEnterFrame(gp *g) {
@@ -81,24 +100,30 @@ func AccPut[T any](value T) { accPut(noescape(unsafe.Pointer(&value)), unsafe.Si
 
 //go:noinline
 func accPut(p unsafe.Pointer, size uintptr) {
-	values := append(accReader.capture.Values, unsafe.Slice((*byte)(p), size)...)
-	accReader.capture.Values = append(values, make([]byte, -size%8)...)
+	values := append(accReader.values, unsafe.Slice((*byte)(p), size)...)
+	accReader.values = append(values, make([]byte, -size%8)...)
 }
 
 // AccSave ends a save point. It does not return.
 //
 //go:noinline
 func AccSave(at int, frame, resume any) {
-	c := &accReader.capture
-	c.At, c.Frame, c.Resume = at, frame, resume
+	accCaptured(accCapture{At: at, Frame: frame, Resume: resume}, sys.GetCallerPC())
 	mcall(accLeaveFrame)
+}
+
+// AccSaveAndReturn is AccSave for a function that may be inlined.
+//
+//go:noinline
+func AccSaveAndReturn(at int, frame, resume any) {
+	accCaptured(accCapture{At: at, Frame: frame, Resume: resume}, sys.GetCallerPC())
 }
 
 // AccSaveGuarded is AccSave for a function that has a guard, which says the rest.
 //
 //go:noinline
 func AccSaveGuarded(at int) {
-	accReader.capture.At = at
+	accCaptured(accCapture{At: at}, sys.GetCallerPC())
 	mcall(accLeaveFrame)
 }
 
@@ -109,14 +134,14 @@ func AccSaveGuarded(at int) {
 func AccSaveFrame(frame any) {
 	from := efaceOf(&frame)
 	accPut(noescape(from.data), (*ptrtype)(unsafe.Pointer(from._type)).Elem.Size_)
-	c := &accReader.capture
-	c.At = -1
+	c := accCapture{At: -1}
 	*(*uintptr)(unsafe.Pointer(&c.Frame)) = uintptr(unsafe.Pointer(from._type))
+	accCaptured(c, sys.GetCallerPC())
 	mcall(accLeaveFrame)
 }
 
 // AccNoInline is named in a go statement that never runs. The compiler does not
-// inline a function that has one, and each saved frame must be a real frame.
+// inline a function that has one, and AccSave would cut off its callers.
 func AccNoInline() {}
 
 // AccRunGuard is the first deferred call of a function that has a guard, and so the last to run.

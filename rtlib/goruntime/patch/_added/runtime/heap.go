@@ -134,7 +134,7 @@ func accClearMarks() {
 		m.span.accMarks = 0
 	}
 	accMarked = nil
-	accReader.capture, accReader.scratch = accCapture{}, nil
+	accReader.captures, accReader.values, accReader.scratch = nil, nil, nil
 }
 
 // accAllocate returns memory for objects of type typ. Without a type it is not cleared.

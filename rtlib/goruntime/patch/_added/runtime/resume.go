@@ -5,6 +5,7 @@ package runtime
 
 import (
 	"internal/abi"
+	"internal/runtime/sys"
 	"unsafe"
 )
 
@@ -53,10 +54,14 @@ func AccEnter() unsafe.Pointer {
 	gp := getg()
 	plan := gp.acc.plan
 	frame := plan.Frames[plan.Next].Frame
+	if ghost := plan.Frames[plan.Next].Callers; len(ghost.Calls) > 0 {
+		ghost.Entry, ghost.Depth = findfunc(sys.GetCallerPC()).entry(), gp.stack.hi-sys.GetCallerSP()
+		gp.acc.ghosts = append(gp.acc.ghosts, ghost)
+	}
 	plan.Frames[plan.Next] = accResumeFrame{}
 	if plan.Next++; plan.Next == len(plan.Frames) {
 		// Rebuilding the stack was not the program's work.
-		gp.acc = accAccount{parkInCoro: plan.InCoroutine, accMembership: gp.acc.accMembership}
+		gp.acc = accAccount{parkInCoro: plan.InCoroutine, accMembership: gp.acc.accMembership, ghosts: gp.acc.ghosts}
 		for range plan.Locked {
 			LockOSThread()
 		}
@@ -76,6 +81,41 @@ func AccCallee() unsafe.Pointer {
 func accNextResume() *any {
 	plan := getg().acc.plan
 	return &plan.Frames[plan.Next].Resume
+}
+
+// accGhostAt returns the ghost that called the frame at which u stands, if there is one.
+func accGhostAt(u *unwinder) *accGhost {
+	gp := u.g.ptr()
+	ghosts, depth := gp.acc.ghosts, gp.stack.hi-u.frame.sp
+	for len(ghosts) > 0 {
+		switch middle := len(ghosts) / 2; {
+		case ghosts[middle].Depth < depth:
+			ghosts = ghosts[middle+1:]
+		case ghosts[middle].Depth > depth:
+			ghosts = ghosts[:middle]
+		case ghosts[middle].Entry == u.frame.fn.entry():
+			return &ghosts[middle]
+		default:
+			return nil
+		}
+	}
+	return nil
+}
+
+// accAddGhost continues a traceback, of which n calls are in buffer, past the frame at which u stands.
+func accAddGhost(u *unwinder, buffer []uintptr, n, skip int) (newN, newSkip int, hideNext bool) {
+	ghost := accGhostAt(u)
+	if ghost == nil {
+		return n, skip, false
+	}
+	skipped := min(skip, len(ghost.Calls))
+	return n + copy(buffer[n:], ghost.Calls[skipped:]), skip - skipped, ghost.WithHost
+}
+
+//go:linkname accCalledName
+func accCalledName(pc uintptr) int32 {
+	u, inlined := newInlineUnwinder(findfunc(pc-1), pc-1)
+	return accRenamed(u.srcFunc(inlined).nameOff)
 }
 
 // accParkInCoroutine puts a restored goroutine back to wait in c, where it was.

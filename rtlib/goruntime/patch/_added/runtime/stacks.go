@@ -36,7 +36,7 @@ func accGoroutines(list []accGoroutine) []accGoroutine {
 			StackLo:    gp.stack.lo,
 			StackHi:    gp.stack.hi,
 		}
-		info.Initializing = accInitializing
+		info.Initializing, info.Ghosts = accInitializing, gp.acc.ghosts
 		info.Member = accMember{Domain: unsafe.Pointer(gp.acc.domain), Stack: gp.acc.stack, Locks: gp.acc.locks, Abandoned: gp.acc.abandoned}
 		info.Doomed = gp.acc.doomed() && (!gp.acc.abandoned || gp.acc.deaths > 0)
 		if gp.waitreason.isSyncWait() {
@@ -92,12 +92,12 @@ func accDescribeCall(pc uintptr) accCall {
 		Function:  funcname(f),
 		InRuntime: accInRuntime(f),
 		Wrapper:   f.funcID == abi.FuncIDWrapper,
-		Opaque:    f.flag&abi.FuncFlagAsm != 0,
+		Assembly:  f.flag&abi.FuncFlagAsm != 0,
 		Defers:    f.deferreturn != 0,
 	}
-	for u, inlined := newInlineUnwinder(f, max(pc-1, f.entry())); u.isInlined(inlined); inlined = u.next(inlined) {
-		if source := u.srcFunc(inlined); source.funcID != abi.FuncIDWrapper && !call.InRuntime {
-			call.Opaque, call.Function = true, source.name()
+	for u, inlined := newInlineUnwinder(f, max(pc-1, f.entry())); inlined.valid(); inlined = u.next(inlined) {
+		if u.srcFunc(inlined).funcID != abi.FuncIDWrapper {
+			call.Calls = append(call.Calls, inlined.pc+1)
 		}
 	}
 	return call
