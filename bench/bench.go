@@ -22,7 +22,7 @@ import (
 const DefaultDomain = "cpu,mem,move"
 
 // Domains are J-SEAL2's four domain types, and the default.
-var Domains = []string{"none", "cpu", "mem", "cpu,mem", DefaultDomain}
+var Domains = []string{"none", "cpu,nostd", "cpu", "mem", "cpu,mem", DefaultDomain}
 
 // Options say what to measure. With no suite and no package, that is the workloads.
 type Options struct {

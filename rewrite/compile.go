@@ -123,7 +123,7 @@ func (c *compilation) rewrite(standard bool) (err error) {
 		return err
 	}
 	pkg.Standard, pkg.Assembly, pkg.KeepFrames = standard, assembly, c.command.Has("race")
-	options := c.options(c.path)
+	options := c.options(c.path, standard)
 	if c.path == "main" {
 		options.Imports = []string{agentPath}
 	}
@@ -143,11 +143,12 @@ func (c *compilation) rewrite(standard bool) (err error) {
 	return nil
 }
 
-func (s *session) options(path string) passes.Options {
+func (s *session) options(path string, standard bool) passes.Options {
 	if isLinked(path) {
 		return passes.Options{Linked: true}
 	}
-	return passes.Options{Charge: s.Features.charges(), Move: s.Features.Move}
+	f := s.Features
+	return passes.Options{Charge: f.charges() && (!standard || !f.NoStandard), Move: f.Move, Reference: f.Reference}
 }
 
 // writeFiles writes the changed files, each under its old base name, by which the compiler knows cgo's.

@@ -6,7 +6,13 @@ import (
 )
 
 // Features is a domain type: what a program is built to allow.
-type Features struct{ CPU, Memory, Move bool }
+type Features struct {
+	CPU, Memory, Move bool
+
+	// These two are for measuring and testing acc itself.
+	NoStandard bool // the standard library gets no charges
+	Reference  bool // every loop pays trip by trip
+}
 
 // AllFeatures is the default.
 var AllFeatures = Features{CPU: true, Memory: true, Move: true}
@@ -24,18 +30,25 @@ func ParseFeatures(list string) (f Features, err error) {
 			f.Memory = true
 		case "move":
 			f.Move = true
+		case "nostd":
+			f.NoStandard = true
+		case "reference":
+			f.Reference = true
 		default:
 			return f, fmt.Errorf("-acc=%s: %q is not a feature; give none, or any of cpu,mem,move", list, name)
 		}
+	}
+	if f.NoStandard && f.Move {
+		return f, fmt.Errorf("-acc=%s: move needs the standard library rewritten, so it cannot go with nostd", list)
 	}
 	return f, nil
 }
 
 func (f Features) String() string {
 	var names []string
-	for i, on := range []bool{f.CPU, f.Memory, f.Move} {
+	for i, on := range []bool{f.CPU, f.Memory, f.Move, f.NoStandard, f.Reference} {
 		if on {
-			names = append(names, []string{"cpu", "mem", "move"}[i])
+			names = append(names, []string{"cpu", "mem", "move", "nostd", "reference"}[i])
 		}
 	}
 	if names == nil {

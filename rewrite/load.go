@@ -59,7 +59,7 @@ func (v *Invocation) load(patterns []string, withStandard bool) ([]loaded, error
 		if err != nil {
 			return nil, err
 		}
-		l.options, l.Standard = s.options(p.PkgPath), standard
+		l.options, l.Standard = s.options(p.PkgPath, standard), standard
 		l.options.Readable = true
 		all = append(all, l)
 	}

@@ -106,7 +106,7 @@ func (u *unit) chargeLoop(f *function, s dst.Stmt, metered bool) []dst.Stmt {
 
 // counts reports whether a loop is to pay for all of its trips at once.
 func (u *unit) counts(s dst.Stmt) bool {
-	return u.loopPlan(s).Kind == analysis.Counted && u.failure == ""
+	return u.loopPlan(s).Kind == analysis.Counted && u.failure == "" && !u.Reference
 }
 
 func (u *unit) pay(units dst.Expr) dst.Stmt { return do(call(u.runtime("Charge"), units)) }

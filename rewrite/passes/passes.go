@@ -54,6 +54,8 @@ import (
 type Options struct {
 	Charge bool // charges and polls
 	Move   bool // save points, which need Charge
+	// Reference charges counted loops trip by trip, which must come to the same units.
+	Reference bool
 	// Readable leaves out line directives.
 	Readable bool
 	// Linked marks one of acc's own packages.
