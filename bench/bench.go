@@ -21,7 +21,7 @@ import (
 // DefaultDomain is the domain type that accbuild builds unless told otherwise.
 const DefaultDomain = "cpu,mem,move"
 
-// Domains are J-SEAL2's four domain types, and the default.
+// Domains are J-SEAL2's four domain types, its column for the program alone, and the default.
 var Domains = []string{"none", "cpu,nostd", "cpu", "mem", "cpu,mem", DefaultDomain}
 
 // Options say what to measure. With no suite and no package, that is the workloads.

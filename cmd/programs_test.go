@@ -94,7 +94,7 @@ func TestOptimisationsChargeAsTheReferenceDoes(t *testing.T) {
 	for _, name := range []string{"assign-order", "eval-order", "goto-labels", "loop-variables", "range-func", "slice-aliases", "stack-pointers"} {
 		units := func(features string) uint64 {
 			binary := acctest.Build(t, "accbuild", acctest.Path("testdata/language", name), "-acc="+features)
-			return acctest.Program{Binary: binary}.Host(t).Report.Units
+			return acctest.Program{Binary: binary}.Host(t).Units
 		}
 		// Each makes one or two of fmt's printers, which sync.Pool may or may not keep.
 		if tuned, reference := units("cpu,mem,move"), units("cpu,reference"); max(tuned, reference)-min(tuned, reference) > reference/100_000 {
