@@ -22,7 +22,7 @@ var isolated = []string{"unshare", "--map-root-user", "--net", "sh", "-c", `ip l
 
 func TestStandardLibrary(t *testing.T) {
 	skipUnlessLong(t)
-	t.Run("builds", func(t *testing.T) { mustRun(t, "accbuild", "std", "cmd/compile") })
+	t.Run("builds", func(t *testing.T) { mustRun(t, "accbuild", "std", "cmd/link") })
 	for _, pkg := range testedPackages {
 		t.Run(pkg, func(t *testing.T) {
 			t.Parallel()

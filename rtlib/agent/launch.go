@@ -24,14 +24,10 @@ func (s *snapshot) start(shift int64) {
 		}
 		g := rt.Launch(saved.plan(shift))
 		saved.frames = nil
-		// A goroutine that was blocked may find that it need not be.
-		const patience = 100
-		for tries := 0; saved.inCoroutine || saved.blocked && tries < patience; runtime.Gosched() {
-			rebuilt, blocked := rt.Progress(g)
-			if rebuilt && blocked {
+		for ; saved.inCoroutine || saved.blocked; runtime.Gosched() {
+			// A goroutine that was blocked may find that it need not be.
+			if blocked, polled := rt.Progress(g); blocked || polled && !saved.inCoroutine {
 				break
-			} else if rebuilt {
-				tries++
 			}
 		}
 	}

@@ -143,7 +143,7 @@ func Launch(plan *ResumePlan) (g unsafe.Pointer)
 func EndMain()
 
 //go:linkname Progress runtime.accProgress
-func Progress(g unsafe.Pointer) (rebuilt, blocked bool)
+func Progress(g unsafe.Pointer) (blocked, polled bool)
 
 //go:linkname Enter runtime.AccEnter
 func Enter() unsafe.Pointer

@@ -166,13 +166,23 @@ func accLaunch(plan *accResumePlan) unsafe.Pointer {
 //go:linkname accEndMain
 func accEndMain() { semrelease(&accRestore.sema) }
 
-// accProgress reports whether a launched goroutine has its stack back, and whether it is blocked.
+// accProgress reports whether a launched goroutine, with its stack back, is
+// blocked or has ended, and whether it has gone on as far as a poll.
 //
 //go:linkname accProgress
-func accProgress(p unsafe.Pointer) (rebuilt, blocked bool) {
+func accProgress(p unsafe.Pointer) (blocked, polled bool) {
 	gp := (*g)(p)
-	status := readgstatus(gp) &^ _Gscan
-	return gp.acc.plan == nil, status != _Grunning && status != _Grunnable
+	if gp.acc.plan != nil {
+		return false, false
+	}
+	switch readgstatus(gp) &^ _Gscan {
+	case _Gwaiting:
+		why := gp.waitreason // the collector makes goroutines wait too
+		blocked = !why.isWaitingForSuspendG() && why != waitReasonPreempted && why != waitReasonGCAssistWait
+	case _Gsyscall, _Gdead, _Gleaked:
+		blocked = true
+	}
+	return blocked, gp.acc.slice != 0
 }
 
 // accResultBytes returns the stack space that a call of the func value f needs.
