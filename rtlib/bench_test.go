@@ -2,6 +2,8 @@ package rtlib_test
 
 import (
 	"math"
+	"os"
+	"os/exec"
 	"runtime"
 	"sync/atomic"
 	"testing"
@@ -64,6 +66,17 @@ func BenchmarkShares(b *testing.B) {
 				b.ReportMetric(100*float64(done[0].Load())/float64(done[0].Load()+done[1].Load()), "%")
 			}
 		})
+	}
+}
+
+// BenchmarkProcessShare reports the part of a core that two spinning goroutines get under --cpu 25%.
+func BenchmarkProcessShare(b *testing.B) {
+	for b.Loop() {
+		run, began := exec.Command("accrun", "run", "--cpu", "25%", must(os.Executable())), time.Now()
+		run.Env = append(os.Environ(), roleVariable+"=spin")
+		must(0, run.Run())
+		used := run.ProcessState.UserTime() + run.ProcessState.SystemTime()
+		b.ReportMetric(100*used.Seconds()/time.Since(began).Seconds(), "%")
 	}
 }
 

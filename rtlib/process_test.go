@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/acc/acc/rtlib"
 )
@@ -24,6 +25,11 @@ var roles = map[string]func(){
 		fmt.Println(<-squares, <-squares, d.Wait())
 	},
 	"checkpoint": checkpointWithDomains,
+	"spin": func() {
+		go spin()
+		go spin()
+		time.Sleep(5 * time.Second)
+	},
 	"spawn": func() {
 		for {
 			go func() { select {} }()

@@ -115,10 +115,11 @@ func (a *stopper) gather() (*saving, error) {
 	case s.process.HashedPointers:
 		return nil, errors.New("the program has hashed a pointer with hash/maphash, and that hash would change")
 	}
-	slices.SortStableFunc(a.stopped, startOrder)
+	slices.SortFunc(a.stopped, startOrder)
+	s.snapshot.goroutines = make([]savedGoroutine, 0, len(a.stopped))
 	for i := range a.stopped {
 		g := &a.stopped[i]
-		s.stacks = append(s.stacks, &heap.Stack{G: g.G, Low: g.StackLo, High: g.StackHi})
+		s.stacks = append(s.stacks, &heap.Stack{Frames: g.frames, Low: g.StackLo, High: g.StackHi})
 		saved, err := s.readGoroutine(g)
 		if err != nil {
 			return nil, err
@@ -170,7 +171,7 @@ func (s *saving) write(e *heap.Encoder) error {
 func (s *saving) freshStacks() []*heap.Stack {
 	fresh := make([]*heap.Stack, len(s.stacks))
 	for i, old := range s.stacks {
-		fresh[i] = &heap.Stack{G: old.G, Low: old.Low, High: old.High}
+		fresh[i] = &heap.Stack{Frames: old.Frames, Low: old.Low, High: old.High}
 	}
 	return fresh
 }

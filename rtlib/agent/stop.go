@@ -22,6 +22,7 @@ const (
 // A stopper brings the program to a stand. Its user must have claimed the right to.
 type stopper struct {
 	walker  walker
+	all     []rt.Goroutine
 	stopped []goroutine
 	holding bool // the world is stopped
 }
@@ -83,7 +84,8 @@ func sleep(nanoseconds int64) {
 
 // survey looks at the stacks only once nothing is running, unless it is the last look.
 func (p *stopper) survey(last bool) (s survey) {
-	all := rt.Goroutines(nil)
+	p.all = rt.Goroutines(p.all[:0])
+	all := p.all
 	running := ""
 	for i := range all {
 		g := &all[i]
@@ -144,5 +146,6 @@ func (p *stopper) resume() {
 		p.walker.forget()
 		rt.StartWorld()
 	}
+	p.all = nil
 	rt.Release(nil)
 }

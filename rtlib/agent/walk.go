@@ -12,7 +12,8 @@ import (
 // A goroutine is one that has been found fit to save.
 type goroutine struct {
 	*rt.Goroutine
-	calls        []call // innermost first
+	frames       []rt.StackFrame // all but the runtime's innermost
+	calls        []call          // innermost first
 	coroutine    unsafe.Pointer
 	retriesEINTR bool // it is in a system call that can safely be interrupted
 }
@@ -110,6 +111,7 @@ func (w *walker) walk(g *goroutine) (obstacle string) {
 	case len(w.describe(&frames[0]).Calls) == 0:
 		return pinnedBy(g.Goroutine, blockedIn)
 	}
+	g.frames, g.calls = slices.Clone(frames), slices.Grow(g.calls, len(frames)-1)
 	if function := w.walkCallers(g, frames); function != "" {
 		return pinnedBy(g.Goroutine, function)
 	}

@@ -57,6 +57,7 @@ func (e *Encoder) Cross(sink Sink) {
 	}
 	e.writer, e.plans, e.symbols, e.statics.unknown = writer{sink: sink}, plans{partial: true}, map[uintptr]uint64{}, nil
 	e.statics.argumentsMark = 0
+	clear(e.guessed)
 }
 
 // unshare lets the piece have its own copy of an object that never changes.

@@ -14,6 +14,7 @@ type Encoder struct {
 	statics statics
 	stacks  []*Stack // by address
 	symbols map[uintptr]uint64
+	guessed map[string]*plan // by the types of their fields
 	itabs   map[uintptr]bool
 
 	objects uint32 // how many have been given numbers, from 1
@@ -30,7 +31,7 @@ type Encoder struct {
 // NewEncoder returns an encoder for a program with the given stacks, which must be in order of address.
 // Close must be called before the world starts again.
 func NewEncoder(sink Sink, stacks []*Stack) *Encoder {
-	return &Encoder{writer: writer{sink: sink}, statics: loadStatics(), stacks: stacks, symbols: map[uintptr]uint64{}}
+	return &Encoder{writer: writer{sink: sink}, statics: loadStatics(), stacks: stacks, symbols: map[uintptr]uint64{}, guessed: map[string]*plan{}}
 }
 
 // Globals writes every package-level variable.

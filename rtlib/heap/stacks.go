@@ -3,14 +3,13 @@ package heap
 import (
 	"cmp"
 	"slices"
-	"unsafe"
 
 	rt "github.com/acc/acc/rtlib/goruntime"
 )
 
 // A Stack is the stack of a stopped goroutine, into which its frames may point.
 type Stack struct {
-	G         unsafe.Pointer
+	Frames    []rt.StackFrame
 	Low, High uintptr
 	regions   []region // by address; found when the first pointer turns up
 }
@@ -25,8 +24,7 @@ type region struct {
 }
 
 func (s *Stack) findRegions() {
-	var objects []rt.StackObject
-	frames := rt.Stack(s.G, nil)
+	objects, frames := make([]rt.StackObject, 0, 32), s.Frames
 	for i := range frames {
 		objects = rt.StackObjects(&frames[i], objects)
 		objects = append(objects, rt.StackObject{Address: frames[i].SP})
@@ -36,6 +34,7 @@ func (s *Stack) findRegions() {
 		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.Size, b.Size))
 	})
 	end := objects[0].Address
+	s.regions = make([]region, 0, len(objects))
 	for _, object := range objects {
 		if object.Address > end {
 			s.regions = append(s.regions, region{StackObject: rt.StackObject{Address: end, Size: object.Address - end}})

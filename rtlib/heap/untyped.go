@@ -53,9 +53,10 @@ func (e *Encoder) looksLikeMap(r *rt.StackObject) bool {
 // of interfaces' types, are told by their values.
 func (e *Encoder) guessLayout(r *rt.StackObject) *plan {
 	pointer := func(offset uintptr) bool { return isPointer(r.Mask, r.PointerBytes, offset) }
-	var fields []reflect.StructField
+	// Thousands of goroutines may stand in the same closure, and making a type is slow.
+	words, key := make([]reflect.Type, 0, 16), make([]byte, 0, 128)
 	for offset := uintptr(0); offset < r.Size; {
-		name, value := "X"+strconv.Itoa(len(fields)), *word(r.Address + offset)
+		value := *word(r.Address + offset)
 		t := reflect.TypeFor[uintptr]()
 		switch {
 		case e.looksLikeIterator(r, offset):
@@ -63,7 +64,7 @@ func (e *Encoder) guessLayout(r *rt.StackObject) *plan {
 		case pointer(offset):
 			t = reflect.TypeFor[unsafe.Pointer]()
 		case offset == 0 && e.statics.isFunction(value):
-			name = "F"
+			t = reflect.TypeFor[codeWord]()
 		case pointer(offset+rt.WordSize) && e.isItab(value):
 			t = rt.TypeAt(rt.At[rt.ItabHeader](value).Interface)
 		case pointer(offset+rt.WordSize) && e.isType(value):
@@ -71,12 +72,25 @@ func (e *Encoder) guessLayout(r *rt.StackObject) *plan {
 		case offset >= r.PointerBytes:
 			t = reflect.ArrayOf(int(r.Size-offset), reflect.TypeFor[byte]())
 		}
-		fields = append(fields, reflect.StructField{Name: name, Type: t})
+		descriptor := rt.Descriptor(t)
+		words, key = append(words, t), append(key, BytesOf(&descriptor)...)
 		offset += t.Size()
 	}
-	fields[0].Tag = guessedTag
-	return e.plans.of(reflect.StructOf(fields))
+	if known := e.guessed[string(key)]; known != nil {
+		return known
+	}
+	fields := make([]reflect.StructField, len(words))
+	for i, t := range words {
+		fields[i] = reflect.StructField{Name: "X" + strconv.Itoa(i), Type: t}
+	}
+	if fields[0].Tag = guessedTag; words[0] == reflect.TypeFor[codeWord]() {
+		fields[0].Name = "F"
+	}
+	e.guessed[string(key)] = e.plans.of(reflect.StructOf(fields))
+	return e.guessed[string(key)]
 }
+
+type codeWord uintptr
 
 func (e *Encoder) looksLikeIterator(r *rt.StackObject, offset uintptr) bool {
 	const mask = 0b0110_0000_1111

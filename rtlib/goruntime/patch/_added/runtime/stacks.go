@@ -8,10 +8,13 @@ import (
 	"unsafe"
 )
 
-// accGoroutines appends the program's goroutines to list, and settles their accounts.
+// accGoroutines returns the program's goroutines, in list if that has room, and settles their accounts.
 //
 //go:linkname accGoroutines
 func accGoroutines(list []accGoroutine) []accGoroutine {
+	if cap(list) < len(allgs) {
+		list = make([]accGoroutine, 0, len(allgs))
+	}
 	for _, gp := range allgs {
 		status := readgstatus(gp) &^ _Gscan
 		if status == _Gdead || status == _Gdeadextra || gp.acc.exempt {
