@@ -21,6 +21,9 @@ const (
 	Counted
 	// Yielded loops range over a function, which does the polling.
 	Yielded
+	// Scanning loops are the standard library's quick searches of a slice. They
+	// pay on every trip, but like copy they never poll, and so they still inline.
+	Scanning
 	// Clearing loops set a slice to zero, which the compiler does at once. They pay by size.
 	Clearing
 )
@@ -110,9 +113,18 @@ func (w *walker) loop(s ast.Stmt, body *ast.BlockStmt, trip cost, step int, trip
 		return c
 	case !trip.stops && step != 0 && !trip.special && trip.exits&^byContinue == 0 && trip.worst <= 8*trip.entry+cheapRest:
 		loop.Kind = Counted
+	case w.Standard && !trip.stops && trip.worst <= cheapBranch && w.rangesOverSlice(s):
+		loop.Kind = Scanning
+		c.charged, c.average, c.worst = true, foreignRun, foreignRun
+		return c
 	}
 	c.stops, c.charged = true, true
 	return c
+}
+
+func (w *walker) rangesOverSlice(s ast.Stmt) bool {
+	loop, ok := s.(*ast.RangeStmt)
+	return ok && IsSlice(w.Info.TypeOf(loop.X))
 }
 
 // counter recognises "for ...; i < n; i += step", and the other comparisons,

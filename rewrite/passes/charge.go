@@ -99,7 +99,7 @@ func (u *unit) chargeLoop(f *function, s dst.Stmt, metered bool) []dst.Stmt {
 		return one(do(u.sizeCall(u.sizeChargeFor(u.typeOf(cleared)), clone(u, cleared))))
 	case !metered || loop.Kind == analysis.Free || u.counts(s):
 	default:
-		body.List = append(one(u.payAndPoll(f, number(loop.Cost), loop.Kind != analysis.Yielded)), body.List...)
+		body.List = append(one(u.payAndPoll(f, number(loop.Cost), loop.Kind != analysis.Yielded && loop.Kind != analysis.Scanning)), body.List...)
 	}
 	return nil
 }
