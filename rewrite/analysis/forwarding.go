@@ -47,7 +47,7 @@ func (w *walker) forwards(c cost) bool {
 		forwards = forwards && !w.Addressed[result]
 	}
 	// One that chooses where to go on could be all of a recursion, which must pay and poll.
-	return forwards && !(w.cycles && branches)
+	return forwards && (!w.cycles || !branches)
 }
 
 // markLast marks the calls with no results that s ends with.
