@@ -25,7 +25,7 @@ type accAccount struct {
 
 	exempt     bool // acc's own goroutine
 	parkInCoro bool
-	declined   uint16 // polls at which it has put off a stop
+	declined   int64 // units for which it has put off a stop
 	pins       int32
 	pinnedAt   uintptr
 	parkedAt   int64
@@ -118,11 +118,11 @@ func AccRefill() {
 		return
 	}
 	a.slice = min(max(2*a.slice, accFirstSlice), accLastSlice)
-	grant := a.slice
+	grant, spent := a.slice, a.granted-a.fuel
 	if accMeter.Samples != nil {
 		grant = accProfileSlice
-		accRecord(0, a.granted-a.fuel+a.unprofiled, 0)
-		a.unprofiled = a.fuel - a.granted
+		accRecord(0, spent+a.unprofiled, 0)
+		a.unprofiled = -spent
 	}
 	accSettle(a)
 	if canPreemptM(gp.m) {
@@ -132,7 +132,7 @@ func AccRefill() {
 			grant = min(grant, accEnforce(gp, sys.GetCallerPC()))
 		}
 		if accPastPause() || accHost.stopping.Load() {
-			accHold(gp)
+			accHold(gp, spent)
 		}
 		if accHost.stopping.Load() && !accInitializing || a.doomed() {
 			return // with no fuel, so that it comes back at its next poll

@@ -181,7 +181,7 @@ func accGoInRoot(work func()) { accGo(accProgram.Root, work) }
 
 // accHold parks the running goroutine for as long as the program is stopping.
 // It returns at once if the goroutine is known to be pinned where it stands.
-func accHold(gp *g) {
+func accHold(gp *g, spent int64) {
 	lock(&accHost.lock)
 	if accPastPause() {
 		accHost.announced.Store(true)
@@ -190,7 +190,7 @@ func accHold(gp *g) {
 		accWakeAgentAndUnlock()
 		lock(&accHost.lock)
 	}
-	if !accHost.stopping.Load() || accInitializing || gp.acc.pins > 0 || gp.m.ncgo > 0 || gp.acc.doomed() || accFinishesPanic(gp) {
+	if !accHost.stopping.Load() || accInitializing || gp.acc.pins > 0 || gp.m.ncgo > 0 || gp.acc.doomed() || accFinishesPanic(gp, spent) {
 		unlock(&accHost.lock)
 		return
 	}
@@ -201,12 +201,12 @@ func accHold(gp *g) {
 
 // accFinishesPanic gives a deferred call a moment to finish handling a panic.
 // A restore drops the frames that the panic has left, and such a call often prints them.
-func accFinishesPanic(gp *g) bool {
-	const polls = 1 << 13
-	if gp._panic == nil || gp._panic.goexit || gp.acc.declined >= polls {
+func accFinishesPanic(gp *g, spent int64) bool {
+	const moment = 2 * accLastSlice
+	if gp._panic == nil || gp._panic.goexit || gp.acc.declined >= moment {
 		return false
 	}
-	gp.acc.declined++
+	gp.acc.declined += max(spent, 16)
 	return true
 }
 
