@@ -1,6 +1,7 @@
 package cmd_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -179,7 +180,8 @@ func TestQueueRefusesBadInput(t *testing.T) {
 func TestQueueSpeaksPlainHTTPAndListensNowhereElse(t *testing.T) {
 	t.Parallel()
 	l := newLab(t).serve()
-	client := http.Client{Transport: &http.Transport{Dial: func(string, string) (net.Conn, error) { return socket.Dial(l.queue.Socket()) }}}
+	dial := func(context.Context, string, string) (net.Conn, error) { return socket.Dial(l.queue.Socket()) }
+	client := http.Client{Transport: &http.Transport{DialContext: dial}}
 	post := func(procedure, body string) string {
 		response, err := client.Post("http://accrun/acc.queue.v1.Queue/"+procedure, "application/json", strings.NewReader(body))
 		l.check(err)

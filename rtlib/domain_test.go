@@ -49,7 +49,7 @@ type writerFunc func([]byte) (int, error)
 func (f writerFunc) Write(b []byte) (int, error) { return f(b) }
 
 func deferForEver() {
-	defer deferForEver() //nolint:staticcheck // without end on purpose
+	defer deferForEver()
 	spin()
 }
 
