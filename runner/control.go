@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/acc/acc/rtlib/image"
+	"github.com/acc/acc/runner/remote"
 )
 
 // A Request acts on a running job, between its other business. One that is
@@ -31,7 +32,19 @@ func (c Control) Stop(urgent bool) error {
 }
 
 func (c Control) checkpoint(then sequel) error {
-	err := c.j.checkpoint(then)
+	return c.goOnAfter(c.j.checkpoint(then))
+}
+
+// Move takes the job to a host that expects it, or home if to is nil. If it fails, the job goes on where it was.
+func (c Control) Move(to *remote.Stay) (Passage, error) {
+	passage, err := c.j.move(to)
+	if c.j.asking {
+		return passage, err
+	}
+	return passage, c.goOnAfter(err)
+}
+
+func (c Control) goOnAfter(err error) error {
 	if err != nil && c.j.stillRuns(err) {
 		c.j.process.Resume(c.j.pauseAt())
 	}

@@ -28,8 +28,14 @@ type job struct {
 	manifest image.Manifest
 	report   Report
 
-	process *process.Process
-	release func() // kills the process and frees it
+	home    *process.Process // the program, or its deputy while it is away
+	process body
+	release func() // kills both and frees them
+	lost    error  // why the process is gone, if the job did not end
+
+	paused    bool // the process waits for a decision, and Pauses will not say so
+	departing bool // it is to start on another host
+	asking    bool // it has made a request, whose answer will resume it
 
 	// The totals of units at which the job ends, or is saved and stopped.
 	fuelAt, stopAt uint64
@@ -52,7 +58,7 @@ func (j *job) prepare() error {
 		return needsImage("--every")
 	}
 
-	j.fuelAt, j.stopAt = cmp.Or(j.Limits.Fuel, never), never
+	j.fuelAt, j.stopAt, j.departing = cmp.Or(j.Limits.Fuel, never), never, j.Depart != nil
 	if used := j.manifest.Usage.Units; j.StopAfter != 0 {
 		j.stopAt = used + min(j.StopAfter, never-used)
 	}
@@ -61,6 +67,13 @@ func (j *job) prepare() error {
 
 // pauseAt is where the program must next wait for a decision, or 0.
 func (j *job) pauseAt() uint64 {
+	if j.departing {
+		return 1
+	}
+	return j.limitAt()
+}
+
+func (j *job) limitAt() uint64 {
 	if at := min(j.fuelAt, j.stopAt); at != never {
 		return at
 	}
@@ -77,23 +90,9 @@ func (j *job) spawn(ctx context.Context, spec process.Spec) error {
 		}
 		spec.Path, spec.Args = wrapper, slices.Concat(j.Exec, []string{spec.Path}, spec.Args[1:])
 	}
-	usage := j.manifest.Usage
-	spec.Meter = control.Meter{
-		Restore:        spec.Meter.Restore,
-		CPULimit:       j.Limits.CPU,
-		GoroutineLimit: j.Limits.Goroutines,
-		MemLimit:       j.Limits.Mem,
-		PauseAt:        j.pauseAt(),
-		Units:          usage.Units,
-		AllocBytes:     usage.AllocBytes,
-		PeakLive:       usage.PeakLive,
-	}
-	if j.store != nil {
-		spec.Meter.IgnoreTerm = 1
-	}
-	if j.Profile != "" {
-		spec.Meter.Profile = 1
-	}
+	restore := spec.Meter.Restore
+	spec.Meter = j.meterFrom(j.manifest.Usage)
+	spec.Meter.Restore = restore
 	p, err := process.Start(spec)
 	if err != nil {
 		return err
@@ -104,10 +103,13 @@ func (j *job) spawn(ctx context.Context, spec process.Spec) error {
 		return fmt.Errorf("%s was replaced just as it started: try again", j.binary.Path())
 	}
 	forget := context.AfterFunc(ctx, p.Kill)
-	j.process = p
+	j.home, j.process = p, p
 	j.release = func() {
 		forget()
-		p.Kill()
+		j.process.Kill()
+		if a, isAway := j.process.(*away); isAway {
+			a.leave()
+		}
 		if err := j.writeProfile(p); err != nil {
 			j.Log.Error(fmt.Errorf("cannot write the profile %s: %w", j.Profile, err))
 		}
@@ -117,6 +119,26 @@ func (j *job) spawn(ctx context.Context, spec process.Spec) error {
 		j.Started(p)
 	}
 	return nil
+}
+
+// meterFrom returns the meter with which a process goes on from this usage.
+func (j *job) meterFrom(usage image.Usage) control.Meter {
+	meter := control.Meter{
+		CPULimit:       j.Limits.CPU,
+		GoroutineLimit: j.Limits.Goroutines,
+		MemLimit:       j.Limits.Mem,
+		PauseAt:        j.pauseAt(),
+		Units:          usage.Units,
+		AllocBytes:     usage.AllocBytes,
+		PeakLive:       usage.PeakLive,
+	}
+	if j.store != nil {
+		meter.IgnoreTerm = 1
+	}
+	if j.Profile != "" {
+		meter.Profile = 1
+	}
+	return meter
 }
 
 func (j *job) writeProfile(p *process.Process) error {

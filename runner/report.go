@@ -52,6 +52,8 @@ type Report struct {
 	Limit    Limit          `json:"limit,omitempty"`
 	// Saved says that the image holds the job as it was when the run ended.
 	Saved bool `json:"saved"`
+	// Lost says that the job's process is gone with another host, though the job had not ended.
+	Lost bool `json:"-"`
 	// Message is a line for the user, unless the program ended by itself.
 	Message string `json:"message,omitempty"`
 

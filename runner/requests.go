@@ -2,6 +2,7 @@ package runner
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/acc/acc/rtlib/control"
 )
@@ -9,9 +10,16 @@ import (
 // onRequest answers a program that has asked, through rtlib, to be saved or moved.
 func (j *job) onRequest(request string) {
 	var err error
-	switch {
-	case request != control.RequestCheckpoint:
+	switch host, isMove := strings.CutPrefix(request, control.RequestMove); {
+	case isMove && j.GoTo == nil:
 		err = errors.New("the program is not a job of a cluster")
+	case isMove:
+		asker := j.process
+		j.asking = true
+		err = j.GoTo(Control{j}, host)
+		if j.asking = false; j.process != asker {
+			return // it asks again, and is then on that host
+		}
 	case j.store == nil:
 		err = errors.New("accrun was given no --image")
 	default:

@@ -91,7 +91,7 @@ func (j *job) revive(ctx context.Context, source *store.Source) (paused bool, er
 }
 
 func (j *job) load(source *store.Source, table *files.Table) (paused bool, err error) {
-	if err := j.process.Load(source.ReadState); err != nil {
+	if err := j.home.Load(source.ReadState); err != nil {
 		return false, err
 	}
 	if _, err := source.Finish(); err != nil {
@@ -105,7 +105,7 @@ func (j *job) load(source *store.Source, table *files.Table) (paused bool, err e
 	if err != nil {
 		return false, err
 	}
-	return j.process.Launch()
+	return j.home.Launch()
 }
 
 // endedWhileRestoring completes the report if a limit or the user ended the

@@ -51,6 +51,10 @@ type Config struct {
 	Save, Stop <-chan struct{}
 	// Requests is the way to act on the job for a caller that needs the answers.
 	Requests <-chan Request
+	// Depart, if not nil, is called at the program's first save point, to move it.
+	Depart Request
+	// GoTo, if not nil, answers a program that asks to be on a host, by moving it there if it is not.
+	GoTo func(c Control, host string) error
 	// Flush, if not nil, is called in each checkpoint while the program stands
 	// still. It puts what has been printed on disk, and says how much that is.
 	Flush func() (image.Printed, error)

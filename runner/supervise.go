@@ -7,6 +7,7 @@ import (
 
 	"github.com/acc/acc/runner/process"
 	"github.com/acc/acc/runner/quantity"
+	"github.com/acc/acc/runner/remote"
 	"github.com/acc/acc/runner/store"
 )
 
@@ -17,11 +18,18 @@ func (j *job) supervise(paused bool) {
 	if j.store == nil {
 		save, stop = nil, nil
 	}
-	if paused {
-		j.onPause()
-	}
-	pauses, due := j.process.Pauses(), j.nextSave()
-	for j.report.Status == "" {
+	j.paused = paused
+	var hungUp body
+	for due := j.nextSave(); j.report.Status == ""; {
+		if j.paused {
+			j.paused = false
+			j.onPause()
+			continue
+		}
+		pauses := j.process.Pauses()
+		if j.process == hungUp {
+			pauses = nil
+		}
 		select {
 		case <-j.process.Done():
 			j.onExit()
@@ -31,7 +39,7 @@ func (j *job) supervise(paused bool) {
 			} else if open {
 				j.onPause()
 			} else {
-				pauses = nil
+				hungUp = j.process
 			}
 		case <-due:
 			j.saveAndGoOn()
@@ -61,6 +69,8 @@ func (j *job) onPause() {
 	switch units := j.usage().Units; {
 	case units >= j.fuelAt:
 		j.onFuelSpent()
+	case j.departing:
+		j.depart()
 	case units >= j.stopAt:
 		j.stopAt = never
 		if err := j.saveAndStop(); err != nil {
@@ -169,6 +179,14 @@ func (j *job) hasEnded(err error) bool {
 
 func (j *job) onExit() {
 	status := j.process.Wait()
+	if a, isAway := j.process.(*away); isAway && j.lost == nil && a.Lost() {
+		j.lost = remote.LostError{Host: a.Host}
+	}
+	if j.lost != nil {
+		j.report.fail(j.lost)
+		j.report.Lost = true
+		return
+	}
 	if wanted := j.process.Meter().MemWanted; wanted != 0 {
 		j.report.passLimit(LimitMem, fmt.Sprintf("out of memory: the program wanted %v live, and the limit is %v",
 			quantity.Size(wanted), quantity.Size(j.Limits.Mem)))

@@ -20,6 +20,7 @@ type State string
 const (
 	Queued    State = "queued"
 	Running   State = "running"
+	Moving    State = "moving" // only in a View: its Record says Running
 	Suspended State = "suspended"
 	Done      State = "done"
 	Failed    State = "failed"

@@ -14,9 +14,16 @@ type View struct {
 	User  string `json:"user"`
 	State State  `json:"state"`
 	Host  string `json:"host"`
+	// Home is where its files are, and To where it is moving.
+	Home    string `json:"home,omitempty"`
+	To      string `json:"to,omitempty"`
+	Movable bool   `json:"movable,omitempty"`
+	Pinned  bool   `json:"pinned,omitempty"`
 	// Moves counts the times that it has gone on from an image.
 	Moves int    `json:"moves"`
 	Units uint64 `json:"units"`
+	// PeakLive is the most memory that it has had in use.
+	PeakLive uint64 `json:"peak_live_bytes,omitempty"`
 	// ExitCode is nil until there is one.
 	ExitCode *int   `json:"exit_code"`
 	Limit    string `json:"limit,omitempty"`
