@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -35,7 +34,7 @@ func Copy(from, to string) error {
 		return err
 	}
 	defer draft.Close()
-	if _, err := io.Copy(draft, io.NewSectionReader(source.file, 0, source.Size)); err != nil {
+	if err := source.copyTo(draft); err != nil {
 		return err
 	}
 	return draft.Commit()

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,11 +15,13 @@ import (
 	"github.com/acc/acc/runner/program"
 )
 
+const copyExtension = ".accbin"
+
 // copySuffix has the user's id in it because copies are private, and folders
 // may be shared.
 func copySuffix() string {
 	uid, _ := unix.SetfsuidRetUid(-1) // changes nothing, and tells whose files this thread makes
-	return fmt.Sprintf(".%d.accbin", uid)
+	return fmt.Sprintf(".%d%s", uid, copyExtension)
 }
 
 // CopyPath returns where Keep puts a program.
@@ -47,7 +50,7 @@ func (s *Store) keepAt(path string, binary *program.Binary) error {
 		if s.holdCopy(path, info.SHA256) {
 			return nil
 		}
-		if err := s.writeCopy(path, binary); err != nil {
+		if err := s.writeCopy(path, binary.CopyTo); err != nil {
 			return err
 		}
 	}
@@ -77,7 +80,7 @@ func (s *Store) holdCopy(path, digest string) bool {
 	return false
 }
 
-func (s *Store) writeCopy(path string, binary *program.Binary) error {
+func (s *Store) writeCopy(path string, write func(io.Writer) error) error {
 	draftPath := hidden(s.path, ".program")
 	_ = os.Remove(draftPath)
 	draft, err := NewDraft(draftPath, path, 0o700)
@@ -85,7 +88,7 @@ func (s *Store) writeCopy(path string, binary *program.Binary) error {
 		return err
 	}
 	defer draft.Close()
-	if err := binary.CopyTo(draft); err != nil {
+	if err := write(draft); err != nil {
 		return err
 	}
 	return draft.Commit()

@@ -68,5 +68,10 @@ func (s *Source) Program() (*program.Binary, error) {
 	return program.Find(want, want.Path, filepath.Join(filepath.Dir(path), filepath.Base(want.Copy)), want.Copy)
 }
 
+func (s *Source) copyTo(w io.Writer) error {
+	_, err := io.Copy(w, io.NewSectionReader(s.file, 0, s.Size))
+	return err
+}
+
 // Close closes the file.
 func (s *Source) Close() { _ = s.file.Close() }

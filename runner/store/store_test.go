@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -93,4 +94,29 @@ func TestOtherFilesAreNotReplaced(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
+}
+
+func TestImportIsWholeOrNothing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	must(0, errors.Join(os.Mkdir("here", 0o700), os.Mkdir("there", 0o700)))
+	save("here/image", build(t, "the program"))
+	var stream bytes.Buffer
+	must(0, Export("here/image", &stream))
+	must(0, os.RemoveAll("here"))
+
+	whole := stream.Bytes()
+	for how, damaged := range map[string][]byte{
+		"empty":       nil,
+		"cut short":   whole[:bytes.Index(whole, []byte("the program"))+3],
+		"bad image":   bytes.Replace(whole, []byte("Checkpoints"), []byte("Chickpoints"), 1),
+		"bad program": bytes.Replace(whole, []byte("the program"), []byte("the pogrram"), 1),
+	} {
+		if err := Import(bytes.NewReader(damaged), "there/image"); err == nil || len(must(os.ReadDir("there"))) > 0 {
+			t.Errorf("%s: error %v, and left %v", how, err, must(os.ReadDir("there")))
+		}
+	}
+	must(0, Import(&stream, "there/image"))
+	source := must(Read("there/image"))
+	defer source.Close()
+	must(source.Program()).Close()
 }
