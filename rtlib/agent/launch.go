@@ -37,6 +37,7 @@ func (s *snapshot) start(shift int64) {
 func (g *savedGoroutine) plan(shift int64) *rt.ResumePlan {
 	plan := &rt.ResumePlan{
 		ID: g.id, Main: g.main, Locked: int(g.locked), InCoroutine: g.inCoroutine, Coroutine: g.coroutine,
+		Blocked: g.blocked || g.inCoroutine, Frames: make([]rt.ResumeFrame, 0, len(g.frames)),
 	}
 	if g.member != nil {
 		plan.Member = *g.member

@@ -44,7 +44,7 @@ func (a *agent) restore() {
 	}
 	*rt.Program() = s.program
 	s.adopt(d, shift)
-	rt.CountAsLive()
+	rt.CountAsLive(len(s.goroutines))
 	a.raw = false
 	rt.StartWorld()
 
@@ -52,7 +52,8 @@ func (a *agent) restore() {
 	a.closeOnExec()
 	a.send(control.Message{Kind: control.Restored})
 	hasMain := slices.ContainsFunc(s.goroutines, func(g savedGoroutine) bool { return g.main })
-	if s.start(shift); !hasMain {
+	s.start(shift)
+	if rt.Filled(); !hasMain {
 		rt.EndMain()
 	}
 	tell(bridge.AccOutcome{Restored: true})

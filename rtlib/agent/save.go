@@ -119,6 +119,7 @@ func (a *stopper) gather() (*saving, error) {
 	s.snapshot.goroutines = make([]savedGoroutine, 0, len(a.stopped))
 	for i := range a.stopped {
 		g := &a.stopped[i]
+		rt.PrefetchStack(a.stopped[min(i+lookAhead, len(a.stopped)-1)].G)
 		s.stacks = append(s.stacks, &heap.Stack{Frames: g.frames, Low: g.StackLo, High: g.StackHi})
 		saved, err := s.readGoroutine(g)
 		if err != nil {
@@ -140,10 +141,11 @@ func (a *stopper) gather() (*saving, error) {
 // startOrder puts coroutines first, since they must be waiting before anything
 // switches to them, and then the blocked, who queue up again in their old order.
 func startOrder(a, b goroutine) int {
-	rank := func(g goroutine) int {
-		return slices.Index([]rt.GoroutineState{rt.AccInCoroutine, rt.AccBlocked, rt.AccInSyscall, rt.AccHeld}, g.State)
+	if a.State == b.State {
+		return cmp.Compare(a.ParkedAt, b.ParkedAt)
 	}
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.ParkedAt, b.ParkedAt))
+	states := []rt.GoroutineState{rt.AccInCoroutine, rt.AccBlocked, rt.AccInSyscall, rt.AccHeld}
+	return slices.Index(states, a.State) - slices.Index(states, b.State)
 }
 
 func (s *saving) write(e *heap.Encoder) error {

@@ -17,6 +17,8 @@ const (
 	// A goroutine that stays pinned this long may be waiting for one that is held.
 	stuckAfter  = 2 * millisecond
 	longestRest = 100 * millisecond
+
+	lookAhead = 4 // goroutines, whose stacks are fetched into the cache
 )
 
 // A stopper brings the program to a stand. Its user must have claimed the right to.
@@ -82,9 +84,20 @@ func sleep(nanoseconds int64) {
 	_ = syscall.Nanosleep(&duration, nil) // waking early does no harm
 }
 
-// survey looks at the stacks only once nothing is running, unless it is the last look.
-func (p *stopper) survey(last bool) (s survey) {
-	p.all = rt.Goroutines(p.all[:0])
+// survey leaves a crowd of blocked goroutines until the others are ready, since that may take several tries.
+func (p *stopper) survey(last bool) survey {
+	const crowd = 200
+	if runtime.NumGoroutine() > crowd {
+		if s := p.lookAt(false, last); s.obstacle != "" {
+			return s
+		}
+	}
+	return p.lookAt(true, last)
+}
+
+// lookAt looks at the stacks only once nothing is running, unless it is the last look.
+func (p *stopper) lookAt(withBlocked, last bool) (s survey) {
+	p.all = rt.Goroutines(p.all[:0], withBlocked)
 	all := p.all
 	running := ""
 	for i := range all {
@@ -109,6 +122,7 @@ func (p *stopper) survey(last bool) (s survey) {
 	for i := range all {
 		g := &s.goroutines[i]
 		g.Goroutine = &all[i]
+		rt.PrefetchStack(all[min(i+lookAhead, len(all)-1)].G)
 		if g.State == rt.AccHeld {
 			held++
 		}

@@ -46,9 +46,15 @@ type deferring struct {
 // A walker turns stacks into calls.
 type walker struct {
 	code   map[uintptr]*rt.Call
+	recent [61]describedCall
 	frames []rt.StackFrame
 	panics []rt.Panic
 	defers []linkedDefer
+}
+
+type describedCall struct {
+	pc   uintptr
+	code *rt.Call
 }
 
 type linkedDefer struct {
@@ -60,6 +66,10 @@ type linkedDefer struct {
 func (w *walker) forget() { *w = walker{code: w.code} }
 
 func (w *walker) describe(frame *rt.StackFrame) *rt.Call {
+	recent := &w.recent[frame.PC%uintptr(len(w.recent))]
+	if recent.pc == frame.PC {
+		return recent.code
+	}
 	code := w.code[frame.PC]
 	if code == nil {
 		if w.code == nil {
@@ -69,6 +79,7 @@ func (w *walker) describe(frame *rt.StackFrame) *rt.Call {
 		code = &description
 		w.code[frame.PC] = code
 	}
+	*recent = describedCall{frame.PC, code}
 	return code
 }
 
@@ -89,7 +100,7 @@ func (w *walker) walk(g *goroutine) (obstacle string) {
 	case g.PinnedAt != 0:
 		return pinnedBy(g.Goroutine, rt.DescribeCall(g.PinnedAt).Function)
 	}
-	w.frames = rt.Stack(g.G, w.frames[:0])
+	w.frames = rt.Stack(g.G, w.frames)
 	w.panics = rt.Panics(g.G, w.panics[:0])
 	w.defers = w.defers[:0]
 	rt.Defers(g.G, func(sp uintptr, call func()) { w.defers = append(w.defers, linkedDefer{sp, call}) })
@@ -226,7 +237,7 @@ func (w *walker) whereRunning(g *rt.Goroutine, fully bool) string {
 	if !fully {
 		return "a goroutine is running"
 	}
-	w.frames = rt.Stack(g.G, w.frames[:0])
+	w.frames = rt.Stack(g.G, w.frames)
 	if g.InCallback {
 		return goroutineName(g) + " is in a callback from C" + w.callers()
 	}

@@ -108,10 +108,13 @@ func YieldStop()
 // Reading goroutines.
 
 //go:linkname Goroutines runtime.accGoroutines
-func Goroutines(list []Goroutine) []Goroutine
+func Goroutines(list []Goroutine, withBlocked bool) []Goroutine
 
 //go:linkname Stack runtime.accStack
-func Stack(g unsafe.Pointer, list []StackFrame) []StackFrame
+func Stack(g unsafe.Pointer, previous []StackFrame) []StackFrame
+
+//go:linkname PrefetchStack runtime.accPrefetchStack
+func PrefetchStack(g unsafe.Pointer)
 
 //go:linkname DescribeCall runtime.accDescribeCall
 func DescribeCall(pc uintptr) Call
@@ -191,7 +194,7 @@ func FindObject(address uintptr, object *Object) bool
 func SpanOf(address uintptr) Span
 
 //go:linkname AllocateMany runtime.accAllocateMany
-func AllocateMany(typ unsafe.Pointer, into []uintptr) []uintptr
+func AllocateMany(typ unsafe.Pointer, wanted int) (first, end, stride uintptr)
 
 //go:linkname ClearMarks runtime.accClearMarks
 func ClearMarks()
@@ -250,7 +253,10 @@ func AdoptIdentity(p *Process)
 func AdoptSettings(p *Process)
 
 //go:linkname CountAsLive runtime.accCountAsLive
-func CountAsLive()
+func CountAsLive(goroutines int)
+
+//go:linkname Filled runtime.accFilled
+func Filled()
 
 //go:linkname Sweep runtime.accSweep
 func Sweep()

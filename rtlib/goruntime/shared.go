@@ -106,6 +106,7 @@ type accGoroutine struct {
 // accStackFrame is one physical frame of a stopped goroutine.
 type accStackFrame struct {
 	PC, SP, FP, Varp, Argp, ArgBytes uintptr
+	ArgsVary                         bool // from one call to the next
 }
 
 // accCall describes the code at a return address.
@@ -145,8 +146,12 @@ type accObject struct {
 type accSpan struct {
 	Base, Size, Slot uintptr
 	Reciprocal       uint64  // of Slot, times 2³²
-	Types, Marks     uintptr // arrays of uint32, one for each slot; equal types have equal numbers
+	Types, Marks     uintptr // arrays of uint32, one for each slot. Types is 0 if they are all alike
+	Type             uint32  // the number in Types of the object that was asked about
 }
+
+// AccSpanSize is the size and alignment of such a span.
+const AccSpanSize = 8192
 
 // accResumeFrame is one frame of a goroutine that is being restored.
 type accResumeFrame struct {
@@ -172,6 +177,7 @@ type accResumePlan struct {
 	ID          uint64
 	Main        bool
 	Locked      int
+	Blocked     bool           // it is expected to block again at once
 	InCoroutine bool           // it was waiting to be switched to
 	Coroutine   unsafe.Pointer // the coroutine whose body it runs
 	Member      accMember

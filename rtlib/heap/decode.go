@@ -15,7 +15,7 @@ type Decoder struct {
 	statics statics
 	symbols []symbol
 	objects objectTable
-	work    []task
+	work    worklists
 	late    []lateEntry
 
 	bound      []uintptr
@@ -37,28 +37,6 @@ type Descriptor struct {
 type symbol struct {
 	address uintptr
 	plan    *plan // of a type, or of a global's type
-}
-
-// objectTable grows without copying, so that it never needs twice its size.
-type objectTable struct {
-	pages []*[objectsPerPage]uintptr
-	count uint64
-}
-
-const objectsPerPage = 1 << 12
-
-func (t *objectTable) add(address uintptr) uintptr {
-	if t.count%objectsPerPage == 0 {
-		t.pages = append(t.pages, new([objectsPerPage]uintptr))
-	}
-	t.pages[t.count/objectsPerPage][t.count%objectsPerPage] = address
-	t.count++
-	return address
-}
-
-func (t *objectTable) back(distance uint64) uintptr {
-	i := t.count - 1 - distance
-	return t.pages[i/objectsPerPage][i%objectsPerPage]
 }
 
 // NewDecoder returns a decoder. If the state does not fit this executable it calls fail, which must not return.
@@ -102,9 +80,8 @@ func (d *Decoder) Finish() {
 }
 
 func (d *Decoder) drain() {
-	for len(d.work) > 0 {
-		t := d.work[len(d.work)-1]
-		d.work = d.work[:len(d.work)-1]
+	for d.work.more() {
+		t := d.work.pop()
 		switch {
 		case t.plan == nil:
 			d.mapEntries(t.address)
@@ -131,8 +108,14 @@ func (d *Decoder) values(p *plan, address, count uintptr) {
 		d.Bytes(rt.Bytes(address, count*p.size))
 		return
 	}
+	nested := d.work.nest(count)
 	for i := range count {
-		d.value(p, address+i*p.size)
+		if d.value(p, address+i*p.size); nested {
+			d.drain()
+		}
+	}
+	if nested {
+		d.work.unnest()
 	}
 }
 
@@ -149,8 +132,26 @@ func (d *Decoder) value(p *plan, base uintptr) {
 			} else {
 				d.Bytes(rt.Bytes(at, s.size))
 			}
+		case opInteger:
+			difference, short := d.shortUint()
+			if !short {
+				difference = d.Uint()
+			}
+			d.integers[s.entry] += unzigzag(difference)
+			*word(at) = uintptr(d.integers[s.entry])
 		case opPointer:
-			*word(at) = d.pointer()
+			tag, short := d.shortUint()
+			if !short {
+				tag = d.Uint()
+			}
+			switch {
+			case tag == controlNil:
+				*word(at) = 0
+			case tag&(kindMask|interiorBit) == uint64(refObject):
+				*word(at) = d.newObject(d.symbols[tag>>payloadShift].plan)
+			default:
+				*word(at) = d.tagged(tag)
+			}
 		case opMap, opFunc, opCode:
 			*word(at) = d.ref()
 		case opString:
@@ -209,33 +210,33 @@ func (d *Decoder) tag() uint64 {
 	}
 }
 
-func (d *Decoder) ref() (address uintptr) {
-	tag := d.tag()
+func (d *Decoder) ref() uintptr { return d.tagged(d.Uint()) }
+
+// tagged reads the rest of a reference.
+func (d *Decoder) tagged(tag uint64) (address uintptr) {
 	payload := tag >> payloadShift
 	switch kind := refKind(tag & kindMask); kind {
 	case refControl:
 		return d.controlRef(payload)
-	case refObject, refArray:
-		t := task{plan: d.symbols[payload].plan, count: 1}
-		if kind == refArray {
-			t.count = uintptr(d.Uint())
-		}
-		address = d.objects.add(uintptr(allocate(t.plan, t.count)))
-		t.address = address
-		d.work = append(d.work, t)
+	case refObject:
+		address = d.newObject(d.symbols[payload].plan)
+	case refArray:
+		p, count := d.symbols[payload].plan, uintptr(d.Uint())
+		address = d.objects.add(uintptr(allocate(p, count)))
+		d.work.push(task{address, p, count})
 	case refBytes:
 		address = d.objects.add(uintptr(rt.Allocate(uintptr(payload), nil)))
 		d.Bytes(rt.Bytes(address, uintptr(payload)))
 	case refSeen:
-		address = d.objects.back(payload)
+		address = d.objects.numbered(d.seenNumber(payload, d.objects.count))
 	case refSymbol:
 		address = d.symbols[payload].address
 	case refFragment:
 		address = d.statics.Start + uintptr(d.Uint())
-		d.work = append(d.work, task{address, d.symbols[payload].plan, uintptr(d.Uint())})
+		d.work.push(task{address, d.symbols[payload].plan, uintptr(d.Uint())})
 	case refMap:
 		address = d.objects.add(uintptr(rt.NewMap(nil, 0, nil)))
-		d.work = append(d.work, task{address: address})
+		d.work.push(task{address: address})
 	}
 	if tag&interiorBit != 0 {
 		address += uintptr(d.Uint())
@@ -243,39 +244,11 @@ func (d *Decoder) ref() (address uintptr) {
 	return address
 }
 
-// pointer is ref, with a short way for the commonest references: nil, and a new object.
-func (d *Decoder) pointer() uintptr {
-	if len(d.block)-d.used < 2 {
-		return d.ref()
-	}
-	tag, length := uint64(d.block[d.used]), 1
-	if tag == controlNil {
-		d.used++
-		return 0
-	} else if tag >= 0x80 {
-		tag, length = tag&0x7f|uint64(d.block[d.used+1])<<7, 2
-	}
-	if tag >= 1<<14 || tag&(kindMask|interiorBit) != uint64(refObject) {
-		return d.ref()
-	}
-	d.used += length
-	p := d.symbols[tag>>payloadShift].plan
-	if p.used == len(p.spare) {
-		if len(p.spare) == cap(p.spare) && cap(p.spare) < largestBatch {
-			p.spare = make([]uintptr, 0, 1+2*cap(p.spare))
-		}
-		p.spare, p.used = rt.AllocateMany(rt.Descriptor(p.typ), p.spare[:0]), 0
-	}
-	address := d.objects.add(p.spare[p.used])
-	p.used++
-	d.work = append(d.work, task{address, p, 1})
-	return address
-}
-
-const largestBatch = 64
-
 func (d *Decoder) controlRef(control uint64) uintptr {
 	switch control {
+	case controlDefine:
+		d.symbols = append(d.symbols, d.definition())
+		return d.ref()
 	case controlAddress:
 		return uintptr(d.Uint())
 	case controlClosure:

@@ -18,14 +18,16 @@ type Encoder struct {
 	itabs   map[uintptr]bool
 
 	objects uint32 // how many have been given numbers, from 1
-	work    []task
+	work    worklists
 	// incomplete is set by a reference to an object whose contents come later.
 	incomplete bool
 
-	last   neighbourhood
+	nearby neighbourhoods
 	root   unsafe.Pointer // stored so that the compiler puts roots in the heap
 	trace  *trace
 	border *border
+
+	stackObjects []rt.StackObject // scratch space
 }
 
 // NewEncoder returns an encoder for a program with the given stacks, which must be in order of address.
@@ -85,9 +87,8 @@ func (e *Encoder) refuse(what string) {
 }
 
 func (e *Encoder) drain() {
-	for len(e.work) > 0 && e.err == nil {
-		t := e.work[len(e.work)-1]
-		e.work = e.work[:len(e.work)-1]
+	for e.work.more() && e.err == nil {
+		t := e.work.pop()
 		if e.trace != nil {
 			e.trace.enter(t)
 		}
@@ -107,9 +108,25 @@ func (e *Encoder) values(p *plan, address, count uintptr) {
 		e.Bytes(rt.Bytes(address, count*p.size))
 		return
 	}
+	nested := e.work.nest(count)
 	for i := range count {
-		e.value(p, address+i*p.size)
+		if e.value(p, address+i*p.size); nested {
+			e.drainElement()
+		}
 	}
+	if nested {
+		e.work.unnest()
+	}
+}
+
+// drainElement writes what one element of a large array or map has led to.
+func (e *Encoder) drainElement() {
+	if e.trace != nil {
+		defer e.trace.returnTo(e.trace.current)
+	}
+	incomplete := e.incomplete
+	e.drain()
+	e.incomplete = incomplete
 }
 
 func (e *Encoder) value(p *plan, base uintptr) {
@@ -120,19 +137,25 @@ func (e *Encoder) value(p *plan, base uintptr) {
 		if e.trace != nil {
 			e.trace.at = at
 		}
+		e.reserve(shortRun)
 		switch s.op {
 		case opBytes:
-			if s.size%rt.WordSize == 0 && s.size <= shortRun && len(e.block)-e.used >= shortRun {
+			if s.size%rt.WordSize == 0 && s.size <= shortRun {
 				copyWords(e.cursor(), at, s.size)
 				e.used += int(s.size)
 			} else {
 				e.Bytes(rt.Bytes(at, s.size))
 			}
+		case opInteger:
+			x, last := uint64(*word(at)), &e.integers[s.entry]
+			if difference := zigzag(x - *last); !e.putShort(difference) {
+				e.put(difference)
+			}
+			*last = x
 		case opPointer:
-			if address := *word(at); address == 0 && e.used < len(e.block) {
-				e.block[e.used] = controlNil
-				e.used++
-			} else if !e.likeTheLast(address) {
+			if address := *word(at); address == 0 {
+				e.putShort(controlNil)
+			} else if !e.nearbyRef(address) {
 				e.ref(address, s.elem, 1)
 			}
 		case opString:
@@ -265,7 +288,7 @@ func (e *Encoder) objectRef(address uintptr, object *rt.Object, elem *plan, coun
 	}
 	e.allocationRef(address, object, p, elem)
 	if p != nil && p.symbol != 0 && uintptr(object.Type) == uintptr(rt.Descriptor(p.typ)) && e.trace == nil && e.border == nil {
-		e.last.remember(object.Base, p)
+		e.nearby.remember(object.Base, p)
 	}
 }
 
@@ -281,7 +304,7 @@ func (e *Encoder) allocationRef(address uintptr, object *rt.Object, p, elem *pla
 		e.incomplete = true
 	}
 	if *object.Mark != 0 {
-		e.tag(refSeen, uint64(e.objects-*object.Mark), offset)
+		e.tag(refSeen, e.seenPayload(*object.Mark, e.objects), offset)
 	} else {
 		e.objects++
 		*object.Mark = e.objects
@@ -322,7 +345,7 @@ func (e *Encoder) newObject(object *rt.Object, offset uintptr, p, elem *plan) {
 }
 
 func (e *Encoder) later(t task) {
-	e.work = append(e.work, t)
+	e.work.push(t)
 	if t.plan != nil {
 		t.plan.objects++
 		t.plan.bytes += uint64(t.count * t.plan.size)

@@ -8,8 +8,9 @@
 // stream needs no addresses and no index. Variables on a goroutine's stack come
 // back in the heap.
 //
-// A value is written field by field: pointer-free bytes as they are, and each
-// pointer as a reference. A reference is a varint, its tag:
+// A value is written field by field: pointer-free bytes as they are, an integer
+// among pointers as the difference from the last in its place, and each pointer
+// as a reference. A reference is a number, its tag:
 //
 //	payload<<4 | interior<<3 | kind
 //
@@ -23,7 +24,7 @@ const (
 	refObject                  // a new object of the type with that symbol; its fields follow later
 	refArray                   // the same, and then the number of elements
 	refBytes                   // a new object of that size with no pointers; its bytes follow at once
-	refSeen                    // the object that came that many objects ago
+	refSeen                    // an object that has come already, as the history names it
 	refSymbol                  // what that symbol names
 	refFragment                // unnamed static data of that type, then its place and number of elements
 	refMap                     // a new map; its entries follow later

@@ -22,14 +22,20 @@ func (e *Encoder) mapEntries(m uintptr) {
 	p.bytes += uint64(n) * uint64(key.size+elem.size)
 	// A pointer's hash does not depend on what it points to.
 	byAddress := key.typ.Kind() == reflect.Pointer
+	nested := e.work.nest(uintptr(n))
 	rt.MapEntries(descriptor, m, 0, func(k, v uintptr) {
 		e.incomplete = false
 		e.value(key, k)
 		if key.pointers {
 			e.flag(e.incomplete && !byAddress)
 		}
-		e.value(elem, v)
+		if e.value(elem, v); nested {
+			e.drainElement()
+		}
 	})
+	if nested {
+		e.work.unnest()
+	}
 }
 
 // A lateEntry is an entry whose key could not yet be hashed when it was read.
@@ -52,7 +58,7 @@ func (d *Decoder) mapEntries(address uintptr) {
 	typ, m := rt.Descriptor(t), rt.Pointer(address)
 	rt.NewMap(typ, n, m)
 	key, elem := d.plans.of(t.Key()), d.plans.of(t.Elem())
-	k := allocate(key, 1)
+	k, nested := allocate(key, 1), d.work.nest(uintptr(n))
 	for range n {
 		d.overwrite(key, uintptr(k), 1)
 		if key.pointers && d.flag() {
@@ -63,6 +69,12 @@ func (d *Decoder) mapEntries(address uintptr) {
 		} else {
 			d.value(elem, uintptr(rt.MapSlot(typ, m, k)))
 		}
+		if nested {
+			d.drain()
+		}
+	}
+	if nested {
+		d.work.unnest()
 	}
 }
 

@@ -24,14 +24,14 @@ type plan struct {
 	symbol         uint64 // plus one, once the encoder has defined it
 	objects, bytes uint64
 
-	spare []uintptr // objects that the decoder has allocated ahead
-	used  int
+	batch batch
 }
 
 type operation uint8
 
 const (
 	opBytes operation = iota
+	opInteger
 	opPointer
 	opString
 	opSlice
@@ -51,6 +51,7 @@ const (
 
 type step struct {
 	op     operation
+	entry  uint8 // of an integer, in the history
 	offset uintptr
 	// size is that of opBytes, the length of opArray, or for opDescriptor, where
 	// the poller's word lies from the descriptor's number.
@@ -109,10 +110,15 @@ func startsWithDescriptor(t reflect.Type) bool {
 // that a program's pointers could lead to never turn up.
 func (ps *plans) stepsOf(p *plan) []step {
 	if !p.compiled {
-		p.compiled = true
-		ps.compile(p, p.typ, 0)
+		ps.compileWhole(p)
 	}
 	return p.steps
+}
+
+//go:noinline
+func (ps *plans) compileWhole(p *plan) {
+	p.compiled = true
+	ps.compile(p, p.typ, 0)
 }
 
 func (ps *plans) compile(p *plan, t reflect.Type, offset uintptr) {
@@ -122,6 +128,10 @@ func (ps *plans) compile(p *plan, t reflect.Type, offset uintptr) {
 			s.elem = ps.of(elem)
 		}
 		p.steps = append(p.steps, s)
+	}
+	if p.pointers && isInteger(t) {
+		p.steps = append(p.steps, step{op: opInteger, entry: integerEntry(p.size, offset), offset: offset})
+		return
 	}
 	if rt.Header(t).PointerBytes == 0 {
 		p.addBytes(offset, t.Size())
@@ -147,10 +157,14 @@ func (ps *plans) compile(p *plan, t reflect.Type, offset uintptr) {
 			add(opInterface, nil)
 		}
 	case reflect.Array:
-		p.steps = append(p.steps, step{opArray, offset, uintptr(t.Len()), ps.of(t.Elem())})
+		p.steps = append(p.steps, step{op: opArray, offset: offset, size: uintptr(t.Len()), elem: ps.of(t.Elem())})
 	case reflect.Struct:
 		ps.compileStruct(p, t, offset)
 	}
+}
+
+func isInteger(t reflect.Type) bool {
+	return t.Kind() == reflect.Int || t.Kind() == reflect.Int64 || t.Kind() == reflect.Uint || t.Kind() == reflect.Uint64
 }
 
 func (ps *plans) compileStruct(p *plan, t reflect.Type, offset uintptr) {

@@ -23,8 +23,9 @@ type region struct {
 	plan *plan
 }
 
-func (s *Stack) findRegions() {
-	objects, frames := make([]rt.StackObject, 0, 32), s.Frames
+// findRegions returns its scratch space, to be used again.
+func (s *Stack) findRegions(scratch []rt.StackObject) []rt.StackObject {
+	objects, frames := scratch[:0], s.Frames
 	for i := range frames {
 		objects = rt.StackObjects(&frames[i], objects)
 		objects = append(objects, rt.StackObject{Address: frames[i].SP})
@@ -44,6 +45,7 @@ func (s *Stack) findRegions() {
 		}
 		end = max(end, object.Address+object.Size)
 	}
+	return objects
 }
 
 // within compares a range with an address, for a binary search.
@@ -62,7 +64,7 @@ func (e *Encoder) stackRef(address uintptr, elem *plan, count uintptr) bool {
 	}
 	s := e.stacks[i]
 	if s.regions == nil {
-		s.findRegions()
+		e.stackObjects = s.findRegions(e.stackObjects)
 	}
 	i, found = slices.BinarySearchFunc(s.regions, address, func(r region, address uintptr) int { return within(r.Address, r.Size, address) })
 	if !found {

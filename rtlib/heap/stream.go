@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"math/bits"
 	"unsafe"
 
 	rt "github.com/acc/acc/rtlib/goruntime"
@@ -16,13 +17,18 @@ type Source interface {
 	Next() ([]byte, error)
 }
 
-const maxVarint = 10
+// A number takes n bytes, little-endian, whose lowest bits are n-1 zeros and a
+// one. That leaves seven bits a byte, as in a varint, but needs no loop. A
+// number of more than 56 bits is a zero byte and then a word.
+const longestNumber = 1 + rt.WordSize
 
 type writer struct {
 	sink  Sink
 	block []byte
 	used  int
 	err   error
+
+	history
 }
 
 func (w *writer) flush() {
@@ -37,16 +43,37 @@ func (w *writer) flush() {
 
 // Uint writes a number.
 func (w *writer) Uint(x uint64) {
-	if len(w.block)-w.used < maxVarint {
+	w.reserve(longestNumber)
+	w.put(x)
+}
+
+func (w *writer) reserve(n int) {
+	if len(w.block)-w.used < n {
 		w.flush()
 	}
-	block, n := w.block, w.used
-	for ; x >= 0x80; x >>= 7 {
-		block[n] = byte(x) | 0x80
-		n++
+}
+
+// put writes a number for which there is room.
+func (w *writer) put(x uint64) {
+	n := uint(9*bits.Len64(x|1)+64) / 64 // a seventh, rounded up
+	if n > rt.WordSize {
+		w.block[w.used], n = 0, rt.WordSize
+		w.used++
+	} else {
+		x = (x<<1 | 1) << ((n - 1) & 7)
 	}
-	block[n] = byte(x)
-	w.used = n + 1
+	*(*uint64)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(w.block)), w.used)) = x
+	w.used += int(n)
+}
+
+// putShort is put for a number that takes one byte, and reports false for any other.
+func (w *writer) putShort(x uint64) bool {
+	if x >= 1<<7 {
+		return false
+	}
+	w.block[w.used] = byte(x<<1 | 1)
+	w.used++
+	return true
 }
 
 // Bytes writes b as it is.
@@ -79,8 +106,11 @@ type reader struct {
 	source Source
 	block  []byte
 	used   int
+	number [longestNumber]byte
 	// fail reports why the stream cannot be read, and does not return.
 	fail func(reason string)
+
+	history
 }
 
 func (r *reader) refill() {
@@ -92,18 +122,45 @@ func (r *reader) refill() {
 }
 
 // Uint reads a number.
-func (r *reader) Uint() (x uint64) {
-	for shift := uint(0); ; shift += 7 {
-		for r.used == len(r.block) {
-			r.refill()
-		}
-		b := r.block[r.used]
-		r.used++
-		x |= uint64(b&0x7f) << (shift & 63)
-		if b < 0x80 {
-			return x
-		}
+func (r *reader) Uint() uint64 {
+	if len(r.block)-r.used < longestNumber {
+		return r.splitUint()
 	}
+	x, n := numberAt(r.cursor())
+	r.used += n
+	return x
+}
+
+// shortUint reads a number if it takes one or two bytes. Unlike Uint, it is inlined.
+func (r *reader) shortUint() (x uint64, ok bool) {
+	if len(r.block)-r.used < 2 {
+		return 0, false
+	}
+	x = uint64(*(*uint16)(unsafe.Pointer(&r.block[r.used])))
+	if x&1 != 0 {
+		r.used++
+		return x & 0xff >> 1, true
+	}
+	r.used += int(x & 2)
+	return x >> 2, x&2 != 0
+}
+
+// splitUint reads a number that may go on in the next block.
+func (r *reader) splitUint() uint64 {
+	r.number = [longestNumber]byte{}
+	r.Bytes(r.number[:1])
+	r.Bytes(r.number[1 : 1+bits.TrailingZeros8(r.number[0])])
+	x, _ := numberAt(uintptr(unsafe.Pointer(&r.number)))
+	return x
+}
+
+func numberAt(address uintptr) (x uint64, length int) {
+	x = *(*uint64)(rt.Pointer(address))
+	zeros := bits.TrailingZeros8(uint8(x))
+	if zeros == rt.WordSize {
+		return *(*uint64)(rt.Pointer(address + 1)), longestNumber
+	}
+	return x << ((56 - 8*zeros) & 63) >> ((57 - 7*zeros) & 63), zeros + 1
 }
 
 // Bytes fills b.
@@ -136,7 +193,11 @@ func copyWords(to, from, size uintptr) {
 	}
 }
 
-func (w *writer) cursor() uintptr { return uintptr(unsafe.Pointer(&w.block[w.used])) }
-func (r *reader) cursor() uintptr { return uintptr(unsafe.Pointer(&r.block[r.used])) }
+func (w *writer) cursor() uintptr { return addressIn(w.block, w.used) }
+func (r *reader) cursor() uintptr { return addressIn(r.block, r.used) }
+
+func addressIn(block []byte, i int) uintptr {
+	return uintptr(unsafe.Pointer(unsafe.SliceData(block))) + uintptr(i)
+}
 
 func word(address uintptr) *uintptr { return rt.At[uintptr](address) }

@@ -63,6 +63,8 @@ func (t *trace) discover(next task) {
 
 func (t *trace) enter(next task) { t.current = t.hops[next.address] }
 
+func (t *trace) returnTo(h *hop) { t.current = h }
+
 func (t *trace) checkUnknown(e *Encoder, address uintptr) {
 	if t != nil && t.static == address {
 		e.refuse("an unsafe pointer to static data of unknown type")

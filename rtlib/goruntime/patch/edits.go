@@ -90,8 +90,8 @@ var edits = []edit{
 	{"runtime", "moduledata.funcName", "md.funcnametab[nameOff]", "md.funcnametab[accRenamed(nameOff)]", forMoving},
 
 	// Every object that holds pointers has a known type.
-	{"runtime", "mspan", "largeType *_type", "$; accTypes *accSpanTable; accMarks uintptr; accRoom uint16", always},
-	{"runtime", "mspan.initHeapBits", "s.initInlineMarkBits()", "$ }; { accPrepareSpan(s)", forMoving},
+	{"runtime", "mspan", "largeType *_type", "$; accTypes *accSpanTable; accMarks uintptr; accType uint32; accRoom uint16", always},
+	{"runtime", "mspan.initHeapBits", "s.initInlineMarkBits()", "$ }; { s.accType = accEmptySpan", forMoving},
 	{"runtime", "mallocgcSmallScanNoHeader", "x := unsafe.Pointer(v)", "$; accNoteType(span, x, typ)", forMoving},
 	{"runtime", "mheap.grow", "h.pages.grow(v, nBase-v)", "$; accGrowing(v, nBase-v)", forMoving},
 	{"runtime", "makechan", "mem == 0", "false", forMoving},

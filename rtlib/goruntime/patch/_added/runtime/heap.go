@@ -14,8 +14,9 @@ import (
 )
 
 // Objects larger than 512 bytes carry their type already. For smaller ones
-// that hold pointers, each span has a table of type numbers. A number is an
-// offset among the executable's types, or a slot of accMadeTypes.
+// that hold pointers, each span has a type number, or once it holds two types,
+// a table of them. A number is an offset among the executable's types, or a
+// slot of accMadeTypes.
 
 // With that experiment, allocations would bypass accNoteType.
 var _ [0]int = [goexperiment.SizeSpecializedMallocInt]int{}
@@ -25,7 +26,15 @@ type accSpanTable struct {
 	numbers [pageSize / goarch.PtrSize]uint32
 }
 
-const accMadeType = 1 << 31
+const (
+	accMadeType = 1 << 31
+
+	// In place of a span's number.
+	accEmptySpan = 1<<32 - 1
+	accMixedSpan = 1<<32 - 2
+)
+
+var _ [pageSize]byte = [AccSpanSize]byte{}
 
 // accMadeTypes is a hash set of the types that reflect has made, which live for ever.
 var accMadeTypes [1 << 18]uintptr
@@ -36,7 +45,42 @@ func accNoteType(span *mspan, x unsafe.Pointer, typ *_type) {
 	if number >= firstmoduledata.etypes-firstmoduledata.types {
 		number = accNumberMadeType(typ)
 	}
-	*(*uint32)(add(unsafe.Pointer(span.accTypes), 4*span.objIndex(uintptr(x)))) = uint32(number)
+	switch span.accType {
+	case uint32(number):
+	case accEmptySpan:
+		span.accType = uint32(number)
+	default:
+		accMixSpan(span)
+		fallthrough
+	case accMixedSpan:
+		*(*uint32)(add(unsafe.Pointer(span.accTypes), 4*span.objIndex(uintptr(x)))) = uint32(number)
+	}
+}
+
+// accMixSpan gives a span its table. An mspan keeps its table when it is reused.
+//
+//go:noinline
+func accMixSpan(s *mspan) {
+	if s.accRoom < s.nelems {
+		s.accRoom = 1 << sys.Len64(uint64(s.nelems-1))
+		s.accTypes = (*accSpanTable)(persistentalloc(4*uintptr(s.accRoom), 64, &memstats.other_sys))
+	}
+	used := s.nelems
+	if s.allocCountBeforeCache == 0 {
+		used = s.freeindex
+	}
+	numbers := s.accTypes.numbers[:used]
+	for i := range numbers {
+		numbers[i] = s.accType
+	}
+	s.accType = accMixedSpan
+}
+
+func (s *mspan) accTypeAt(index uintptr) uint32 {
+	if s.accType == accMixedSpan {
+		return s.accTypes.numbers[index]
+	}
+	return s.accType
 }
 
 // accNumberMadeType returns 0 if there is no room.
@@ -53,21 +97,46 @@ func accNumberMadeType(typ *_type) uintptr {
 	return 0
 }
 
-// accPrepareSpan gives a new span its table. An mspan keeps its table when it is reused.
-func accPrepareSpan(s *mspan) {
-	if s.spanclass.noscan() || !heapBitsInSpan(s.elemsize) || s.accRoom >= s.nelems {
-		return
-	}
-	s.accRoom = 1 << sys.Len64(uint64(s.nelems-1))
-	s.accTypes = (*accSpanTable)(persistentalloc(4*uintptr(s.accRoom), 64, &memstats.other_sys))
+// accMarks holds the marks of a save outside the heap, so that they are given
+// back at its end and never count as the program's memory.
+var accMarks struct {
+	chunk *accMarkChunk
+	used  uintptr
 }
 
-// accMarked lists the spans that have marks, and keeps those alive.
-var accMarked []accSpanMarks
+// An accMarkChunk is followed by the address of a span, then its marks, and so on.
+type accMarkChunk struct {
+	_        sys.NotInHeap
+	previous *accMarkChunk
+	size     uintptr
+}
 
-type accSpanMarks struct {
-	span  *mspan
-	marks []uint32
+func accMarksSize(s *mspan) uintptr {
+	return goarch.PtrSize + alignUp(4*uintptr(s.nelems), goarch.PtrSize)
+}
+
+func accGiveMarks(s *mspan) {
+	const first, largest = 64 << 10, 4 << 20
+	m, need := &accMarks, accMarksSize(s)
+	if m.chunk == nil || m.used+need+goarch.PtrSize > m.chunk.size {
+		size := uintptr(first)
+		if m.chunk != nil {
+			size = min(4*m.chunk.size, largest)
+		}
+		memory := sysAlloc(size, &memstats.other_sys, "marks of a save")
+		if memory == nil {
+			throw("out of memory")
+		}
+		if size == largest {
+			accHugePages(uintptr(memory), size)
+		}
+		chunk := (*accMarkChunk)(memory)
+		chunk.previous, chunk.size = m.chunk, size
+		m.chunk, m.used = chunk, unsafe.Sizeof(*chunk)
+	}
+	at := add(unsafe.Pointer(m.chunk), m.used)
+	*(**mspan)(at), s.accMarks = s, uintptr(at)+goarch.PtrSize
+	m.used += need
 }
 
 // accFindObject describes the object that holds the address p, if that is in the heap.
@@ -79,9 +148,7 @@ func accFindObject(p uintptr, o *accObject) bool {
 		return false
 	}
 	if s.accMarks == 0 {
-		marks := make([]uint32, s.nelems)
-		accMarked = append(accMarked, accSpanMarks{s, marks})
-		s.accMarks = uintptr(unsafe.Pointer(&marks[0]))
+		accGiveMarks(s)
 	}
 	index := s.objIndex(p)
 	o.Base, o.Size = s.base()+index*s.elemsize, s.elemsize
@@ -95,8 +162,8 @@ func accFindObject(p uintptr, o *accObject) bool {
 		}
 	case s.spanclass.noscan():
 	case heapBitsInSpan(s.elemsize):
-		switch number := uintptr(s.accTypes.numbers[index]); {
-		case number == 0:
+		switch number := uintptr(s.accTypeAt(index)); {
+		case number == 0 || number == accEmptySpan:
 			return false
 		case number&accMadeType != 0:
 			typ = accMadeTypes[number&^accMadeType]
@@ -125,15 +192,23 @@ func accSpanOf(p uintptr) accSpan {
 	if s.spanclass.noscan() || s.spanclass.sizeclass() == 0 || !heapBitsInSpan(s.elemsize) {
 		return accSpan{}
 	}
-	return accSpan{s.base(), s.limit - s.base(), s.elemsize, uint64(s.divMul), uintptr(unsafe.Pointer(s.accTypes)), s.accMarks}
+	span := accSpan{s.base(), s.limit - s.base(), s.elemsize, uint64(s.divMul), 0, s.accMarks, s.accTypeAt(s.objIndex(p))}
+	if s.accType == accMixedSpan {
+		span.Types = uintptr(unsafe.Pointer(s.accTypes))
+	}
+	return span
 }
 
 //go:linkname accClearMarks
 func accClearMarks() {
-	for _, m := range accMarked {
-		m.span.accMarks = 0
+	for chunk := accMarks.chunk; chunk != nil; chunk = accMarks.chunk {
+		for at := (**mspan)(add(unsafe.Pointer(chunk), unsafe.Sizeof(*chunk))); *at != nil; {
+			(*at).accMarks = 0
+			at = (**mspan)(add(unsafe.Pointer(at), accMarksSize(*at)))
+		}
+		accMarks.chunk = chunk.previous
+		sysFree(unsafe.Pointer(chunk), chunk.size, &memstats.other_sys)
 	}
-	accMarked = nil
 	accReader.captures, accReader.values, accReader.scratch = nil, nil, nil
 }
 
@@ -144,40 +219,40 @@ func accAllocate(size uintptr, typ *_type) unsafe.Pointer {
 	return mallocgc(size, typ, typ != nil)
 }
 
-// accAllocateMany allocates at least one object of a type that holds pointers,
-// and as many more as are quick to get and fit in into. No collection is in progress.
+// accAllocateMany allocates a run of objects of one type: at least one, and up
+// to wanted if they are quick to get. No collection is in progress.
 //
 //go:linkname accAllocateMany
-func accAllocateMany(typ *_type, into []uintptr) []uintptr {
-	first := uintptr(mallocgc(typ.Size_, typ, true))
-	into = append(into, first)
+func accAllocateMany(typ *_type, wanted int) (first, end, stride uintptr) {
+	first = uintptr(mallocgc(typ.Size_, typ, true))
 	s := spanOfUnchecked(first)
-	if s.spanclass.sizeclass() <= 1 || !heapBitsInSpan(s.elemsize) {
-		return into
+	if s.spanclass.noscan() || !heapBitsInSpan(s.elemsize) || s.allocCount != s.freeindex ||
+		getMCache(getg().m).alloc[s.spanclass] != s || s.objIndex(first)+1 != uintptr(s.freeindex) {
+		return first, first + 1, 1
 	}
-	c, number := getMCache(getg().m), s.accTypes.numbers[s.objIndex(first)]
-	for len(into) < cap(into) && c.alloc[s.spanclass] == s {
-		x := uintptr(nextFreeFast(s))
-		if x == 0 {
-			break
+	// Every slot after first is free.
+	from, stride := uintptr(s.freeindex), s.elemsize
+	to := min(from+uintptr(wanted-1), uintptr(s.nelems))
+	if s.needzero != 0 {
+		memclrNoHeapPointers(unsafe.Pointer(first+stride), (to-from)*stride)
+	}
+	bitmap, mask, width := s.heapBits(), s.heapBitsSmallForAddr(first), stride/goarch.PtrSize
+	for bit, whole := from*width, uintptr(1)<<width-1; bit < to*width; bit += width {
+		i, shift := bit/ptrBits, bit%ptrBits
+		if bitmap[i] = bitmap[i]&^(whole<<shift) | mask<<shift; shift+width > ptrBits {
+			bitmap[i+1] = bitmap[i+1]&^(whole>>(ptrBits-shift)) | mask>>(ptrBits-shift)
 		}
-		if s.needzero != 0 {
-			memclrNoHeapPointers(unsafe.Pointer(x), typ.Size_)
-		}
-		c.scanAlloc += heapSetTypeNoHeader(x, typ.Size_, typ, s)
-		s.accTypes.numbers[s.objIndex(x)] = number
-		into = append(into, x)
 	}
-	s.freeIndexForScan = s.freeindex
-	return into
-}
-
-// accGrowing is called as the heap takes more memory. Most of the time of a
-// large restore would go to page faults, so it asks for huge pages.
-func accGrowing(v, size uintptr) {
-	if accRestore.filling && gcController.heapLive.Load()+uint64(size) > 16<<20 {
-		sysHugePage(unsafe.Pointer(v), size)
+	for i := from; i < to && s.accType == accMixedSpan; i++ {
+		s.accTypes.numbers[i] = s.accTypes.numbers[from-1]
 	}
+	getMCache(getg().m).scanAlloc += (to - from) * typ.PtrBytes
+	s.allocCount, s.freeindex, s.freeIndexForScan = uint16(to), uint16(to), uint16(to)
+	if s.freeindex < s.nelems {
+		s.refillAllocCache(s.freeindex &^ 63 / 8)
+		s.allocCache >>= s.freeindex % 64
+	}
+	return first, s.base() + to*stride, stride
 }
 
 //go:linkname accPointerMask
@@ -258,6 +333,7 @@ func accMapEntries(typ *abi.MapType, m *maps.Map, from *maps.Iter, yield func(ke
 		it = *from
 	} else {
 		it.Init(typ, m)
+		it.AccUnshuffle()
 	}
 	for it.Next(); it.Key() != nil; it.Next() {
 		yield(uintptr(it.Key()), uintptr(it.Elem()))

@@ -58,6 +58,9 @@ func accAttach(meter accCounters, socket int, restoring bool, serve func()) {
 	accHost.socket, accHost.serve = int32(socket), serve
 	accGoExempt(accAgent)
 	systemstack(func() { newm(accWatch, nil, -1) })
+	if restoring {
+		accStartPrefaulting()
+	}
 }
 
 func accAgent() {

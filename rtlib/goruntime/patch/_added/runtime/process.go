@@ -89,18 +89,23 @@ func accAdoptSettings(p *accProcess) {
 }
 
 // accCountAsLive tells the collector that all of the heap is in use, as is
-// true after a restore, so that it does not run at once to find that out.
+// true after a restore, so that it does not run at once to find that out. So
+// is what that many goroutines are about to allocate.
 //
 //go:linkname accCountAsLive
-func accCountAsLive() {
-	accRestore.filling = false
+func accCountAsLive(goroutines int) {
+	const defersAndWaits = 512
+	coming := uint64(goroutines) * uint64(unsafe.Sizeof(g{})+defersAndWaits)
 	systemstack(func() {
 		lock(&mheap_.lock)
-		gcController.heapMarked = max(gcController.heapMarked, gcController.heapLive.Load())
+		gcController.heapMarked = max(gcController.heapMarked, gcController.heapLive.Load()+coming)
 		gcControllerCommit()
 		unlock(&mheap_.lock)
 	})
 }
+
+//go:linkname accFilled
+func accFilled() { accRestore.filling = false }
 
 // accSweep finishes sweeping, which queues the finalizers of what has died.
 //

@@ -157,8 +157,27 @@ func accLaunch(plan *accResumePlan) unsafe.Pointer {
 		c.f = *(*func(*coro))(unsafe.Pointer(&plan.Start))
 	}
 	gp.acc.plan = plan
-	goready(gp, 0)
+	if plan.Blocked {
+		accRunNext(gp)
+	} else {
+		goready(gp, 0)
+	}
 	return unsafe.Pointer(gp)
+}
+
+// accRunNext runs gp in place of the caller. Unlike goready it wakes no other
+// processor, which would take longer than gp takes to block.
+func accRunNext(gp *g) {
+	systemstack(func() {
+		trace := traceAcquire()
+		casgstatus(gp, _Gwaiting, _Grunnable)
+		if trace.ok() {
+			trace.GoUnpark(gp, 0)
+			traceRelease(trace)
+		}
+		runqput(getg().m.p.ptr(), gp, true)
+	})
+	goyield()
 }
 
 // accEndMain ends the main goroutine of a program that had ended it with Goexit.

@@ -5,19 +5,26 @@ package runtime
 import (
 	"internal/abi"
 	"internal/goarch"
+	"internal/runtime/sys"
 	"unsafe"
 )
 
 // accGoroutines returns the program's goroutines, in list if that has room, and settles their accounts.
 //
 //go:linkname accGoroutines
-func accGoroutines(list []accGoroutine) []accGoroutine {
-	if cap(list) < len(allgs) {
+func accGoroutines(list []accGoroutine, withBlocked bool) []accGoroutine {
+	if cap(list) < len(allgs) && withBlocked {
 		list = make([]accGoroutine, 0, len(allgs))
 	}
-	for _, gp := range allgs {
+	for i, gp := range allgs {
+		if i+accLookAhead < len(allgs) {
+			accPrefetch(uintptr(unsafe.Pointer(allgs[i+accLookAhead])), unsafe.Sizeof(g{}))
+		}
 		status := readgstatus(gp) &^ _Gscan
 		if status == _Gdead || status == _Gdeadextra || gp.acc.exempt {
+			continue
+		}
+		if !withBlocked && status == _Gwaiting && gp.waitreason != accWaitHeld {
 			continue
 		}
 		if gp.acc.plan == nil && gp.acc.fuel < accUnlimited/2 && !gp.asyncSafePoint {
@@ -68,19 +75,67 @@ func accGoroutines(list []accGoroutine) []accGoroutine {
 	return list
 }
 
-// accStack appends the frames of a goroutine to list, innermost first.
+const accLookAhead = 4
+
+// With thousands of goroutines, most of the time goes to waiting for memory.
+func accPrefetch(address, size uintptr) {
+	for at := address; at < address+size; at += 64 {
+		sys.Prefetch(at)
+	}
+}
+
+// accPrefetchStack says that a goroutine's frames will soon be read.
+//
+//go:linkname accPrefetchStack
+func accPrefetchStack(p unsafe.Pointer) {
+	gp := (*g)(p)
+	accPrefetch(gp.sched.sp, min(gp.stack.hi-gp.sched.sp, 512))
+}
+
+// accStack returns the frames of a goroutine, innermost first, in the memory of an earlier result.
 //
 //go:linkname accStack
-func accStack(p unsafe.Pointer, list []accStackFrame) []accStackFrame {
+func accStack(p unsafe.Pointer, previous []accStackFrame) []accStackFrame {
+	gp := (*g)(p)
+	if accShiftFrames(gp, previous) {
+		return previous
+	}
+	list := previous[:0]
 	var u unwinder
-	for u.init((*g)(p), unwindSilentErrors); u.valid(); u.next() {
+	for u.init(gp, unwindSilentErrors); u.valid(); u.next() {
 		f := &u.frame
 		list = append(list, accStackFrame{
 			PC: f.pc, SP: f.sp, FP: f.fp, Varp: f.varp, Argp: f.argp,
-			ArgBytes: f.argBytes(),
+			ArgBytes: f.argBytes(), ArgsVary: f.fn.args == abi.ArgsSizeUnknown,
 		})
 	}
 	return list
+}
+
+// accShiftFrames makes frames those of gp, if it is parked in the same calls.
+// Thousands of workers often are, and comparing is far quicker than unwinding.
+func accShiftFrames(gp *g, frames []accStackFrame) bool {
+	if len(frames) == 0 || readgstatus(gp) != _Gwaiting || gp.syscallsp != 0 || gp.sched.pc != frames[0].PC {
+		return false
+	}
+	shift, last := gp.sched.sp-frames[0].SP, &frames[len(frames)-1]
+	if last.PC != abi.FuncPCABI0(goexit)+sys.PCQuantum || last.SP+shift > gp.stack.hi {
+		return false
+	}
+	for i := range frames[1:] {
+		returnAddress := frames[i].FP - goarch.PtrSize
+		if usesLR {
+			returnAddress = frames[i].SP
+		}
+		if frames[i].ArgsVary || *(*uintptr)(unsafe.Pointer(returnAddress + shift)) != frames[i+1].PC {
+			return false
+		}
+	}
+	for i := range frames {
+		f := &frames[i]
+		f.SP, f.FP, f.Varp, f.Argp = f.SP+shift, f.FP+shift, f.Varp+shift, f.Argp+shift
+	}
+	return true
 }
 
 func accInRuntime(f funcInfo) bool {

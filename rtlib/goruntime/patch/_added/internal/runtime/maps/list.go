@@ -5,6 +5,9 @@ import "unsafe"
 // AccType returns the map's type, which is recorded by each insertion.
 func (m *Map) AccType() uintptr { return m.accType }
 
+// AccUnshuffle makes a new iterator go in the same order each time.
+func (it *Iter) AccUnshuffle() { it.entryOffset, it.dirOffset = 0, 0 }
+
 // A restored map is in a new order, so a restored iterator works from a list
 // of the entries that it had yet to reach. This dirIdx marks one.
 const accListing = -2
