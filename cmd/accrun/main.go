@@ -29,7 +29,8 @@ func main() {
 	cobra.EnableCommandSorting = false
 	addGroup(root, "One program:", runCommand(), restoreCommand(), inspectCommand(), verifyCommand())
 	addGroup(root, "The queue:", append([]*cobra.Command{submitCommand(), lsCommand(), logsCommand(), waitCommand()}, controlCommands()...)...)
-	addGroup(root, "Its daemon:", serveCommand(), quotaCommand(), shutdownCommand(), keepCommand())
+	addGroup(root, "The cluster:", clusterCommands()...)
+	addGroup(root, "The daemon:", serveCommand(), quotaCommand(), shutdownCommand(), keepCommand())
 
 	err := root.Execute()
 	if code, ok := errors.AsType[exitCode](err); ok {

@@ -5,6 +5,7 @@ package api
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/acc/acc/runner/queue"
@@ -12,30 +13,35 @@ import (
 
 // A Procedure is a call with these types of request and response.
 type Procedure[Request, Response any] struct {
-	name string
-	// repeatable says that calling it twice does no more than calling it once.
-	repeatable bool
+	Service, Name string
+	// Repeatable says that calling it twice does no more than calling it once.
+	Repeatable bool
 }
 
 // Path is its place in a URL.
-func (p Procedure[_, _]) Path() string { return "/acc.queue.v1.Queue/" + p.name }
+func (p Procedure[_, _]) Path() string { return "/" + p.Service + "/" + p.Name }
+
+const service = "acc.queue.v1.Queue"
+
+// ErrInterrupted ends a call that was under way when the controller stopped. It may or may not have acted.
+var ErrInterrupted = errors.New("the daemon is shutting down; jobs are kept")
 
 // The procedures.
 var (
-	Submit   = Procedure[Submission, Submitted]{"Submit", true}
-	List     = Procedure[Selection, Listing]{"List", true}
-	Wait     = Procedure[Selection, Listing]{"Wait", true}
-	Logs     = Procedure[LogRequest, LogChunk]{"Logs", true}
-	Cancel   = Procedure[Selection, Nothing]{"Cancel", true}
-	Suspend  = Procedure[Selection, Nothing]{"Suspend", true}
-	Resume   = Procedure[Change, Nothing]{"Resume", false}
-	Retry    = Procedure[Change, Nothing]{"Retry", false}
-	Limit    = Procedure[Change, Nothing]{"Limit", true}
-	Rename   = Procedure[Renaming, Nothing]{"Rename", true}
-	Save     = Procedure[SaveRequest, Nothing]{"Save", true}
-	Clean    = Procedure[CleanRequest, Cleaned]{"Clean", true}
-	Quota    = Procedure[QuotaRequest, Tree]{"Quota", true}
-	Shutdown = Procedure[Nothing, Nothing]{"Shutdown", false}
+	Submit   = Procedure[Submission, Submitted]{service, "Submit", true}
+	List     = Procedure[Selection, Listing]{service, "List", true}
+	Wait     = Procedure[Selection, Listing]{service, "Wait", true}
+	Logs     = Procedure[LogRequest, LogChunk]{service, "Logs", true}
+	Cancel   = Procedure[Selection, Nothing]{service, "Cancel", true}
+	Suspend  = Procedure[Selection, Nothing]{service, "Suspend", true}
+	Resume   = Procedure[Change, Nothing]{service, "Resume", false}
+	Retry    = Procedure[Change, Nothing]{service, "Retry", false}
+	Limit    = Procedure[Change, Nothing]{service, "Limit", true}
+	Rename   = Procedure[Renaming, Nothing]{service, "Rename", true}
+	Save     = Procedure[SaveRequest, Nothing]{service, "Save", true}
+	Clean    = Procedure[CleanRequest, Cleaned]{service, "Clean", true}
+	Quota    = Procedure[QuotaRequest, Tree]{service, "Quota", true}
+	Shutdown = Procedure[Nothing, Nothing]{service, "Shutdown", false}
 )
 
 // MaxRequest is the most bytes in a request.

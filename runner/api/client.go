@@ -41,7 +41,7 @@ func Call[Request, Response any](ctx context.Context, c Client, p Procedure[Requ
 			return response, nil
 		case connect.IsWireError(err):
 			return nil, errors.New(refusal.Message())
-		case ctx.Err() != nil || !p.repeatable || try == mostTries:
+		case ctx.Err() != nil || !p.Repeatable || try == mostTries:
 			return nil, fmt.Errorf("lost the daemon of %s, which may or may not have acted: %w", c.Dir, err)
 		}
 	}

@@ -8,13 +8,13 @@ import (
 
 // The procedures that concern several hosts.
 var (
-	Hosts  = Procedure[Nothing, HostListing]{"Hosts", true}
-	Move   = Procedure[MoveRequest, Moved]{"Move", true}
-	Fork   = Procedure[ForkRequest, Submitted]{"Fork", true}
-	Pin    = Procedure[PinRequest, Nothing]{"Pin", true}
-	Drain  = Procedure[DrainRequest, Drained]{"Drain", true}
-	Remove = Procedure[HostName, Nothing]{"Remove", false}
-	Token  = Procedure[TokenRequest, Invitation]{"Token", true}
+	Hosts  = Procedure[Nothing, HostListing]{service, "Hosts", true}
+	Move   = Procedure[MoveRequest, Moved]{service, "Move", true}
+	Fork   = Procedure[ForkRequest, Submitted]{service, "Fork", true}
+	Pin    = Procedure[PinRequest, Nothing]{service, "Pin", true}
+	Drain  = Procedure[DrainRequest, Drained]{service, "Drain", true}
+	Remove = Procedure[HostName, Nothing]{service, "Remove", false}
+	Token  = Procedure[TokenRequest, Invitation]{service, "Token", true}
 )
 
 // A HostListing shows every host.

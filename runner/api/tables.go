@@ -12,17 +12,43 @@ import (
 	"unicode/utf8"
 
 	"github.com/acc/acc/runner/quantity"
+	"github.com/acc/acc/runner/queue"
 )
 
 // WriteText writes a table for people.
 func (l Listing) WriteText(w io.Writer) error {
-	rows := [][]string{{"ID", "USER", "STATE", "TIME", "UNITS", "NAME", "WHY"}}
+	rows := [][]string{{"ID", "USER", "STATE", "HOST", "TIME", "UNITS", "NAME", "WHY"}}
 	for _, j := range l.Jobs {
 		ran := "-"
 		if j.Host != "" {
 			ran = time.Duration(j.Seconds * float64(time.Second)).Round(100 * time.Millisecond).String()
 		}
-		rows = append(rows, []string{strconv.FormatUint(uint64(j.ID), 10), j.User, string(j.State), ran, unlessZero(quantity.Count(j.Units)), j.Name, j.Reason})
+		rows = append(rows, []string{strconv.FormatUint(uint64(j.ID), 10), j.User, string(j.State), whereabouts(j), ran, unlessZero(quantity.Count(j.Units)), j.Name, j.Reason})
+	}
+	return writeTable(w, rows)
+}
+
+func whereabouts(j queue.View) string {
+	if j.To != "" && j.To != j.Host {
+		return j.Host + ">" + j.To
+	}
+	return cmp.Or(j.Host, "-")
+}
+
+// WriteText writes a table for people.
+func (l HostListing) WriteText(w io.Writer) error {
+	rows := [][]string{{"HOST", "STATE", "SLOTS", "HOME OF", "PLATFORM", "ADDRESS", "SHARED"}}
+	for _, h := range l.Hosts {
+		state := string(h.State)
+		if h.Draining {
+			state += ", drained"
+		}
+		if h.Controller {
+			state += ", controller"
+		}
+		rows = append(rows, []string{
+			h.Name, state, usedOf(h.Running, h.Slots), unlessZero(uint64(h.Homed)), h.Platform, cmp.Or(h.Address, "-"), cmp.Or(strings.Join(h.Shared, ","), "-"),
+		})
 	}
 	return writeTable(w, rows)
 }

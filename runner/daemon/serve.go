@@ -1,36 +1,32 @@
+// Package daemon is the process that accrun serve becomes. It puts together a
+// host: its folder, its node, the controller if it has that role, and the socket
+// on which its users call.
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"log"
 	"net"
 	"net/http"
 	"os"
-	"path/filepath"
-	"runtime"
-	"slices"
 	"sync"
-	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/acc/acc/runner/api"
+	"github.com/acc/acc/runner/cluster"
+	"github.com/acc/acc/runner/controller"
+	"github.com/acc/acc/runner/node"
 	"github.com/acc/acc/runner/queue"
 	"github.com/acc/acc/runner/socket"
-	"github.com/acc/acc/runner/state"
-	"github.com/acc/acc/runner/store"
 )
 
-// What the daemon keeps in the queue's folder.
+// What the daemon keeps in the queue's folder, besides the node's.
 const (
 	lockFile   = "lock"
+	memberFile = "host.json"
 	etcdDir    = "etcd"
-	keepersDir = "keepers"
-	usersDir   = "users"
 )
 
 // ErrBusy says that the queue has a daemon already.
@@ -39,8 +35,10 @@ var ErrBusy = errors.New("a daemon is running already")
 // A Config says how to serve a queue.
 type Config struct {
 	Dir api.Dir
-	// Name is the host's.
-	Name string
+	// Settings that are zero stay as they last were.
+	cluster.Settings
+	// Join is a token.
+	Join string
 	// Quota changes what is set in it of the host's, for good.
 	Quota queue.Quota
 	// Turn is as in [queue.Queue].
@@ -50,24 +48,45 @@ type Config struct {
 	Log     *log.Logger
 }
 
-// Serve runs a queue until ctx is done or it is shut down. Running jobs go on.
+type daemon struct {
+	Config
+	token   *cluster.Token
+	machine queue.Profile
+	net     *cluster.Net
+	office  *controller.Office
+	node    *node.Node
+
+	// The node works for the daemon's life. The services outlast it, so that it can take its leave.
+	life      context.Context
+	stop      context.CancelCauseFunc
+	afterlife context.Context
+	services  sync.WaitGroup
+	finished  chan struct{} // closed once another daemon could start
+
+	mu        sync.Mutex
+	member    cluster.Membership
+	addresses []string // nil until it listens for peers
+}
+
+// Serve runs a host until ctx is done or it is shut down. Running jobs go on.
 func Serve(ctx context.Context, config Config) error {
-	d := &daemon{
-		Config:   config,
-		finished: make(chan struct{}),
-		keepers:  make(map[*slot]bool),
-		changed:  make(chan struct{}),
-		dirty:    make(chan struct{}, 1),
+	d := &daemon{Config: config, finished: make(chan struct{})}
+	d.life, d.stop = context.WithCancelCause(ctx)
+	defer d.stop(nil)
+	calls, interrupt := context.WithCancelCause(context.Background())
+	server := &http.Server{
+		BaseContext: func(net.Listener) context.Context { return calls }, ConnContext: withCaller, ErrorLog: d.Log, ReadHeaderTimeout: time.Minute,
 	}
-	d.life, d.stop = context.WithCancel(ctx)
-	defer d.stop()
-	server := &http.Server{Handler: d.routes(), ConnContext: withCaller, ErrorLog: d.Log, ReadHeaderTimeout: time.Minute}
 	err := d.serve(server)
 	close(d.finished)
+	interrupt(api.ErrInterrupted)
 
 	lastAnswers, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	_ = server.Shutdown(lastAnswers)
+	if cause := context.Cause(d.life); ctx.Err() == nil && !errors.Is(cause, context.Canceled) {
+		return cmp.Or(cause, err)
+	}
 	return err
 }
 
@@ -80,106 +99,81 @@ func (d *daemon) serve(server *http.Server) error {
 		return err
 	}
 	defer func() { _ = lock.Close() }()
-	if err := errors.Join(d.checkSpace(0), d.openAccrun()); err != nil {
+	if err := d.assemble(); err != nil {
 		return err
 	}
-	if d.store, err = state.Open(d.life, d.Dir.Join(etcdDir)); err != nil {
+	store, err := d.openStore()
+	if err != nil {
+		return err
+	} else if store != nil {
+		defer store.Close()
+	}
+	var endServices func()
+	d.afterlife, endServices = context.WithCancel(context.Background())
+	defer d.services.Wait()
+	defer endServices()
+	defer d.stop(nil)
+
+	if d.member.Listen != "" {
+		_, err = d.listenForPeers()
+	}
+	if err != nil {
 		return err
 	}
-	defer d.store.Close()
-	if err := d.load(); err != nil {
+	if err := d.takeRole(store); err != nil {
+		return err
+	}
+	return d.work(server)
+}
+
+func (d *daemon) assemble() error {
+	path, err := api.Companion("accrun")
+	if err != nil {
+		return err
+	}
+	accrun, err := os.Open(path)
+	if err = cmp.Or(err, d.checkSpace(0), d.readMembership()); err != nil {
+		return err
+	}
+	if err := d.updateMembership(func(*cluster.Membership) {}); err != nil { // before anything names the host by its key
+		return err
+	}
+	d.net = cluster.New(d.member.Secret, d.member.Roster)
+	d.office = controller.NewOffice(d.net)
+	d.node, err = node.New(node.Config{
+		Dir: d.Dir, Net: d.net, Accrun: accrun, Profile: d.profile, Quota: d.Quota, CheckSpace: d.checkSpace, Remember: d.rememberRoster, Log: d.Log,
+	})
+	return err
+}
+
+// work lets users in once the controller knows of this host's jobs, or has been waited for long enough.
+func (d *daemon) work(server *http.Server) error {
+	const patience = 3 * time.Second
+	worked := make(chan error, 1)
+	go func() { worked <- d.node.Run(d.life) }()
+	select {
+	case <-d.node.Attached():
+	case <-time.After(patience):
+		d.Log.Print("waiting for the controller")
+	case err := <-worked:
 		return err
 	}
 	listener, err := d.listen()
 	if err != nil {
-		return err
+		d.stop(err)
+		return <-worked
 	}
 	defer func() { _ = listener.Close() }()
+	server.Handler = d.routes()
 	go func() { _ = server.Serve(listener) }() // until it is closed
 	d.Log.Printf("serving %s", d.Dir)
-	return d.work()
+	return <-worked
 }
 
-func (d *daemon) makeFolders() error {
-	dir, mode := string(d.Dir), fs.FileMode(0o700)
-	isForeign := func(entry fs.DirEntry) bool {
-		own := []string{etcdDir, keepersDir, usersDir, lockFile, api.SocketFile, api.LogFile}
-		info, err := entry.Info()
-		return err != nil || !isOwn(info) || !slices.Contains(own, entry.Name())
-	}
-	if os.Geteuid() == 0 && !d.Private {
-		mode = 0o755
-	}
-	unix.Umask(0o022)
-	if err := os.MkdirAll(dir, mode); err != nil {
-		return err
-	}
-	info, err := os.Stat(dir)
-	if err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(dir)
-	switch {
-	case err != nil:
-		return err
-	case !isOwn(info):
-		return fmt.Errorf("%s belongs to another user: set ACCRUN_DIR to a folder of your own", dir)
-	case !d.Private && !slices.ContainsFunc(entries, isForeign): // never open up a folder that has other uses
-		err = os.Chmod(dir, mode)
-	case info.Mode()&0o002 != 0:
-		return fmt.Errorf("anyone may write to %s: chmod o-w it, or set ACCRUN_DIR to a new folder", dir)
-	}
-	return errors.Join(err, os.MkdirAll(d.Dir.Join(keepersDir), 0o700), os.MkdirAll(d.Dir.Join(usersDir), 0o711),
-		store.SyncDir(filepath.Dir(dir)))
-}
-
-func isOwn(info fs.FileInfo) bool { return int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() }
-
-// lock makes this the only daemon. It gives one that is dying a moment to finish.
-func (d *daemon) lock() (*os.File, error) {
-	file, err := os.OpenFile(d.Dir.Join(lockFile), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(10 * time.Millisecond) {
-		if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
-			return file, nil
-		}
-		if errors.Is(err, unix.EWOULDBLOCK) {
-			if !d.Dir.IsServed() && time.Now().Before(deadline) {
-				continue
-			}
-			err = fmt.Errorf("%w: accrun shutdown stops it", ErrBusy)
-		}
-		_ = file.Close()
-		return nil, fmt.Errorf("%s: %w", d.Dir, err)
-	}
-}
-
-func (d *daemon) openAccrun() error {
-	path, err := api.Companion("accrun")
-	if err == nil {
-		d.accrun, err = os.Open(path)
-	}
-	return err
-}
-
-func (d *daemon) load() error {
-	stored, err := d.store.Load(d.life)
-	if err != nil {
-		return err
-	}
-	var system unix.Sysinfo_t
-	if err := unix.Sysinfo(&system); err != nil {
-		return err
-	}
-	cores := uint64(runtime.NumCPU())
-	d.queue = queue.Load(stored, queue.Quota{Slots: cores, CPU: 1000 * cores, Mem: system.Totalram * uint64(system.Unit)})
-	d.queue.Admin, d.queue.Turn = queue.UID(os.Geteuid()), d.Turn
-	if err := d.queue.SetQuota(d.queue.Admin, nil, d.Quota); err != nil {
-		return err
-	}
-	return d.recover(d.life)
+func (d *daemon) lease() time.Duration {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return cmp.Or(d.member.Lease, defaultLease)
 }
 
 func (d *daemon) listen() (net.Listener, error) {
@@ -188,9 +182,4 @@ func (d *daemon) listen() (net.Listener, error) {
 		return listener, err // only its owner may write to it
 	}
 	return listener, os.Chmod(d.Dir.Socket(), 0o666)
-}
-
-func (d *daemon) spoolLock(user queue.UID) *sync.RWMutex {
-	lock, _ := d.spools.LoadOrStore(user, new(sync.RWMutex))
-	return lock.(*sync.RWMutex)
 }

@@ -26,7 +26,11 @@ func (r *run) host() runner.Report {
 		Files:    map[int]*os.File{0: r.null, 1: r.logs[0].writer, 2: r.logs[1].writer},
 		Requests: r.requests,
 		Flush:    r.logs.flush,
+		GoTo:     r.goTo,
 		Log:      r,
+	}
+	if r.task.Departs {
+		config.Depart = r.depart
 	}
 	if r.task.Program.Movable() {
 		config.Image = r.spool.Image(r.id.Job)
@@ -80,7 +84,7 @@ func (r *run) attend() {
 		reapOrphans(c.Pid())
 		r.emit(queue.Event{Kind: queue.Progressed, Usage: c.Usage()})
 		if time.Since(lastSave) >= r.interval(lastSave) {
-			r.emit(queue.Event{Kind: queue.Noticed, Text: refusal(c.Save())})
+			r.emit(queue.Event{Kind: queue.Noticed, Text: refusal(r.save(c))})
 			lastSave = time.Now()
 		}
 		finished <- struct{}{}
@@ -118,8 +122,7 @@ func (r *run) settleImage(ending queue.Ending) bool {
 		_ = store.Remove(path) // or accrun clean will
 		return false
 	}
-	_, err := os.Stat(path)
-	return err == nil
+	return r.hasImage()
 }
 
 // Note and Error are the runner's log. They stay out of the job's own.

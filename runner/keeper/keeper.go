@@ -8,7 +8,7 @@
 //
 // It takes orders and sends events, as lines of JSON, on a socket that only the
 // daemon can reach. Each connection starts with its history: the beginning and
-// the end of every run. A keeper that has neither a daemon nor a job writes the
+// the end of every run, and where the last move left a job. A keeper that has neither a daemon nor a job writes the
 // history to its will, and exits.
 package keeper
 
@@ -25,6 +25,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/acc/acc/runner/queue"
+	"github.com/acc/acc/runner/remote"
 	"github.com/acc/acc/runner/spool"
 )
 
@@ -38,10 +39,19 @@ const (
 	executableFD
 )
 
+// An Order is the controller's, with what the keeper's own host adds to it.
+type Order struct {
+	queue.Order
+	// Stay is that of a Move, unless it is a move home.
+	Stay *remote.Stay `json:"stay,omitempty"`
+	// Until, of a Renew or of a leased Start, is when by [Now] the job must be killed.
+	Until time.Duration `json:"until_ns,omitempty"`
+}
+
 // A message carries an order. The environment is most of a Start, and is left
 // out if it is that of the last.
 type message struct {
-	queue.Order
+	Order
 	SameEnv bool `json:"same_env,omitempty"`
 }
 
@@ -134,7 +144,7 @@ func (k *keeper) obeyAll(messages *json.Decoder) {
 	}
 }
 
-func (k *keeper) obey(order queue.Order) {
+func (k *keeper) obey(order Order) {
 	k.mu.Lock()
 	r := k.current
 	if order.Verb == queue.Start && r == nil && !k.gone {
@@ -153,7 +163,12 @@ func (k *keeper) tell(event queue.Event) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.send(event)
-	if event.Kind == queue.Ended {
+	switch last := len(k.history) - 1; {
+	case event.Kind == queue.Moved && k.history[last].Kind == queue.Moved:
+		k.history[last] = event
+	case event.Kind == queue.Moved:
+		k.history = append(k.history, event)
+	case event.Kind == queue.Ended:
 		k.history, k.current = append(k.history, event), nil
 		k.leaveIfUnneeded()
 	}

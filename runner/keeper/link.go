@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -38,7 +39,7 @@ type Link struct {
 	pid       int
 	conn      *net.UnixConn // nil if it was gone when it was found
 	events    *bufio.Scanner
-	orders    chan queue.Order
+	orders    chan Order
 }
 
 func (l *Link) socket() string {
@@ -46,8 +47,25 @@ func (l *Link) socket() string {
 }
 func (l *Link) will() string { return filepath.Join(l.dir, l.name+".will") }
 
-// Spawn starts a keeper. It runs accrun by descriptor, so that the user needs
-// no way into the folder where that is installed.
+// AsUser returns a command that runs accrun as a user, in a session of its own.
+// It does so by the descriptor after the given files, so that the user needs no
+// way into the folder where accrun is installed.
+func AsUser(accrun *os.File, user queue.User, files []*os.File, args ...string) *exec.Cmd {
+	cmd := &exec.Cmd{
+		Path:        fmt.Sprint("/proc/self/fd/", 3+len(files)),
+		Args:        append([]string{"accrun"}, args...),
+		Dir:         "/",
+		Env:         []string{},
+		ExtraFiles:  append(slices.Clip(files), accrun),
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if os.Geteuid() == 0 {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(user.UID), Gid: user.GID, Groups: user.Groups}
+	}
+	return cmd
+}
+
+// Spawn starts a keeper.
 func Spawn(dir string, accrun *os.File, user queue.User, folder spool.Spool) (_ *Link, err error) {
 	l := &Link{User: user.UID, dir: dir, name: rand.Text()}
 	// Find ignores the socket until it is renamed, so a dead one always means a dead keeper.
@@ -70,17 +88,7 @@ func Spawn(dir string, accrun *os.File, user queue.User, folder spool.Spool) (_ 
 		return nil, err
 	}
 
-	cmd := &exec.Cmd{
-		Path:        fmt.Sprint("/proc/self/fd/", executableFD),
-		Args:        []string{"accrun", Command, string(folder)},
-		Dir:         "/",
-		Env:         []string{},
-		ExtraFiles:  []*os.File{listening, will, accrun},
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	if os.Geteuid() == 0 {
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(user.UID), Gid: user.GID, Groups: user.Groups}
-	}
+	cmd := AsUser(accrun, user, []*os.File{listening, will}, Command, string(folder))
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("cannot run %s as %s: %w", accrun.Name(), user.Name, errors.Unwrap(err))
 	}
@@ -116,7 +124,7 @@ func (l *Link) dial(path string) error {
 	if err != nil {
 		return err
 	}
-	l.conn, l.events, l.orders = conn, bufio.NewScanner(conn), make(chan queue.Order, 1024)
+	l.conn, l.events, l.orders = conn, bufio.NewScanner(conn), make(chan Order, 1024)
 	l.events.Buffer(nil, longestMessage)
 	go l.sendOrders()
 	return nil
@@ -137,7 +145,7 @@ func (l *Link) sendOrders() {
 }
 
 // Send takes over an order, and passes it on without waiting. A keeper that has stopped reading is given up.
-func (l *Link) Send(order queue.Order) {
+func (l *Link) Send(order Order) {
 	select {
 	case l.orders <- order:
 	default:

@@ -31,17 +31,30 @@ type run struct {
 	killed   context.Context
 	cancel   context.CancelFunc
 
+	moves   chan Order
+	attempt int // of the latest Move that was taken
+	// These belong to the runner's goroutine.
+	at       queue.Place
+	departed bool // it is where it was to start
+	moved    int
+	passage  runner.Passage
+
 	state    sync.Mutex
+	lease    *time.Timer
+	trouble  string // why it must go on from its image
 	limits   queue.Limits
 	deadline *time.Timer
 	verdict  *queue.Result // why the keeper is ending it
 	over     bool          // the keeper's descendants may be the next job's
 }
 
-func newRun(k *keeper, start queue.Order) *run {
+func newRun(k *keeper, start Order) *run {
 	r := &run{keeper: k, id: start.Run, task: start.Task, began: time.Now(), requests: make(chan runner.Request, 256)}
 	r.killed, r.cancel = context.WithCancel(context.Background())
-	r.setLimits(start.Limits)
+	r.moves, r.at, r.departed = make(chan Order, 64), r.task.Home, !r.task.Departs
+	if r.setLimits(start.Limits); start.Until != 0 {
+		r.renew(start.Until)
+	}
 	return r
 }
 
@@ -56,11 +69,20 @@ func (r *run) toEnd() {
 
 	r.state.Lock()
 	r.over = true
-	r.deadline.Stop()
+	if r.deadline.Stop(); r.lease != nil {
+		r.lease.Stop()
+	}
 	ending := r.endingOf(report, lost)
 	r.state.Unlock()
 	if r.task.Program.Movable() {
 		ending.HasImage = r.settleImage(ending)
+	}
+	if ending.Trouble != "" && !ending.HasImage {
+		ending.Result = &queue.Result{ExitCode: queue.ExitLost, At: time.Now(),
+			Reason: ending.Trouble + ", and it has no checkpoint; accrun retry starts it again"}
+	}
+	if ending.Stopped {
+		r.emit(queue.Event{Kind: queue.Checkpointed})
 	}
 	r.emit(queue.Event{Kind: queue.Ended, Usage: report.Usage, Ending: ending})
 }
@@ -88,9 +110,14 @@ func (r *run) environment() []string {
 
 func (r *run) endingOf(report runner.Report, lost error) queue.Ending {
 	result := &queue.Result{ExitCode: report.ExitCode, Limit: string(report.Limit), Reason: report.Message}
+	if report.Lost {
+		r.trouble = report.Message
+	}
 	switch {
 	case r.verdict != nil:
 		result = r.verdict
+	case r.trouble != "" && (report.Status != runner.StatusExited || report.Signal == unix.SIGKILL):
+		return queue.Ending{Trouble: r.trouble, Stopped: report.Saved, Ran: time.Since(r.began)}
 	case report.Status == runner.StatusStopped:
 		result = nil
 	case report.Saved: // the message would speak of accrun restore
@@ -115,22 +142,36 @@ func (r *run) emit(event queue.Event) {
 	r.tell(event)
 }
 
-func (r *run) obey(order queue.Order) {
+func (r *run) obey(order Order) {
 	switch order.Verb {
 	case queue.Save:
-		r.request(func(c runner.Control) { r.emit(queue.Event{Kind: queue.SaveEnded, Text: refusal(c.Save())}) })
+		r.request(func(c runner.Control) { r.emit(queue.Event{Kind: queue.SaveEnded, Text: refusal(r.save(c))}) })
 	case queue.Stop:
 		r.request(func(c runner.Control) {
 			if err := c.Stop(false); err != nil {
 				r.emit(queue.Event{Kind: queue.StopRefused, Text: refusal(err)})
 			}
 		})
+	case queue.Move, queue.Answer:
+		r.takeMove(order)
+	case queue.Renew:
+		if r.task.Leased {
+			r.renew(order.Until)
+		}
 	case queue.Cancel:
 		r.terminate(queue.Cancellation(time.Now()))
 	case queue.SetLimits:
 		r.setLimits(order.Limits)
 		r.request(func(c runner.Control) { c.SetLimits(programLimits(r.currentLimits())) })
 	}
+}
+
+func (r *run) save(c runner.Control) error {
+	err := c.Save()
+	if err == nil {
+		r.emit(queue.Event{Kind: queue.Checkpointed})
+	}
+	return err
 }
 
 func refusal(err error) string {

@@ -5,13 +5,13 @@ import "maps"
 // Settings are what the queue stores besides its jobs.
 type Settings struct {
 	Next  ID            `json:"next"`
-	Host  Quota         `json:"host"`
 	Users map[UID]Quota `json:"users,omitempty"`
 }
 
 // Changes must reach the disk together or not at all.
 type Changes struct {
 	Settings *Settings // nil if they are unchanged
+	Hosts    []Host    // all of them, or none
 	Added    []*Batch
 	Records  []Record
 	// Removed batches take their records with them.
@@ -28,9 +28,9 @@ func (c Changes) Size() (n int) {
 
 // A journal says what has changed.
 type journal struct {
-	urgent, settings bool
-	added, removed   map[ID]*Batch
-	jobs             map[ID]*Job
+	urgent, settings, hosts bool
+	added, removed          map[ID]*Batch
+	jobs                    map[ID]*Job
 }
 
 func newJournal() journal {
@@ -40,7 +40,7 @@ func newJournal() journal {
 // Changed reports whether Changes would return any.
 func (q *Queue) Changed() bool {
 	u := q.unstored
-	return u.settings || len(u.added)+len(u.removed)+len(u.jobs) > 0
+	return u.settings || u.hosts || len(u.added)+len(u.removed)+len(u.jobs) > 0
 }
 
 // Urgent reports whether a start depends on them. Others can wait for company.
@@ -51,7 +51,10 @@ func (q *Queue) Urgent() bool { return q.unstored.urgent }
 func (q *Queue) Changes() (c Changes) {
 	q.storing, q.unstored = q.unstored, newJournal()
 	if q.storing.settings {
-		c.Settings = &Settings{q.settings.Next, q.settings.Host, maps.Clone(q.settings.Users)}
+		c.Settings = &Settings{q.settings.Next, maps.Clone(q.settings.Users)}
+	}
+	for i := 0; q.storing.hosts && i < len(q.hosts); i++ {
+		c.Hosts = append(c.Hosts, *q.hosts[i])
 	}
 	for _, b := range q.storing.removed {
 		c.Removed = append(c.Removed, b)
@@ -74,6 +77,7 @@ func (q *Queue) Changes() (c Changes) {
 func (q *Queue) Stored(ok bool) {
 	if !ok {
 		q.unstored.settings = q.unstored.settings || q.storing.settings
+		q.unstored.hosts = q.unstored.hosts || q.storing.hosts
 		maps.Copy(q.unstored.added, q.storing.added)
 		maps.Copy(q.unstored.removed, q.storing.removed)
 		maps.Copy(q.unstored.jobs, q.storing.jobs)

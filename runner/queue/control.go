@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -55,6 +56,8 @@ func (q *Queue) Suspend(j *Job) error {
 	switch {
 	case j.State.Ended():
 		return j.cannot("suspend")
+	case j.doubtful:
+		return fmt.Errorf("cannot suspend job %d until %s has said whether it started", j.ID, q.Host(j.Home).Name)
 	case j.State != Running:
 		q.update(j, func() { j.State = Suspended })
 	case !j.Movable():
@@ -98,12 +101,12 @@ func (q *Queue) Retry(j *Job, change Limits) error {
 	if j.State != Failed && j.State != Cancelled {
 		return j.cannot("retry")
 	}
-	return q.requeue(j, change, Record{ID: j.ID, Name: j.Name, Runs: j.Runs})
+	return q.requeue(j, change, Record{ID: j.ID, Name: j.Name, Runs: j.Runs, Whereabouts: Whereabouts{Home: j.Home, Pinned: j.Pinned}})
 }
 
 func (q *Queue) requeue(j *Job, change Limits, next Record) error {
 	next.State, next.Result, next.Limits = Queued, nil, change.Over(j.Limits)
-	if err := q.checkRoom(j.Batch.User.UID, next.Limits); err != nil {
+	if err := q.checkRoom(j, next.Limits); err != nil {
 		return err
 	}
 	if err := q.checkAwaited(j.Batch); err != nil {
@@ -128,11 +131,13 @@ func (q *Queue) Limit(j *Job, change Limits) error {
 		return j.cannot("limit")
 	}
 	user, limits := j.Batch.User.UID, change.Over(j.Limits)
-	if err := q.checkRoom(user, limits); err != nil {
+	if err := q.checkRoom(j, limits); err != nil {
 		return err
 	}
 	if j.State == Running && (limits.Mem > j.Limits.Mem || limits.CPU > j.Limits.CPU) {
-		if why := q.shortage(user, limits, q.account(user).used.minus(j.Limits), q.used.minus(j.Limits)); why != "" {
+		host := q.Host(cmp.Or(j.To, j.Host))
+		why := cmp.Or(q.userShortage(user, limits, q.account(user).used.minus(j.Limits)), host.shortage(limits, host.used.minus(j.Limits)))
+		if why != "" {
 			return fmt.Errorf("cannot raise the limits of job %d: %s; suspend it, and resume it with them", j.ID, why)
 		}
 	}
@@ -191,17 +196,6 @@ func (b *Batch) endedBefore(t time.Time) bool {
 		}
 	}
 	return true
-}
-
-// Holdings returns a user's jobs, and the keys of the programs that they need.
-func (q *Queue) Holdings(user UID) (jobs map[ID]bool, programKeys map[string]bool) {
-	jobs, programKeys = make(map[ID]bool), make(map[string]bool)
-	for _, j := range q.Visible(user) {
-		if j.Batch.User.UID == user {
-			jobs[j.ID], programKeys[j.Program().Key] = true, true
-		}
-	}
-	return jobs, programKeys
 }
 
 // Owners returns the users whose jobs the caller may see.

@@ -1,6 +1,8 @@
 package queue
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -8,6 +10,7 @@ import (
 	"time"
 
 	"github.com/acc/acc/rtlib/image"
+	"github.com/acc/acc/runner/program"
 )
 
 // An ID numbers a job. None is ever used twice.
@@ -56,6 +59,14 @@ const DefaultOutput = 1 << 30
 // MaxName is the most bytes in a job's name.
 const MaxName = 200
 
+// CheckJobName refuses a name that is too long.
+func CheckJobName(name Text) error {
+	if len(name) > MaxName {
+		return fmt.Errorf("the name is longer than %d bytes", MaxName)
+	}
+	return nil
+}
+
 // Never is the Every of a job without periodic checkpoints. Zero stands for the default.
 const Never time.Duration = math.MaxInt64
 
@@ -86,6 +97,14 @@ type Program struct {
 	Image bool `json:"image,omitempty"`
 }
 
+// Check refuses limits to which the program cannot be held.
+func (p Program) Check(limits Limits) error {
+	if limits.Every < 0 || limits.Time < 0 {
+		return errors.New("a duration is negative")
+	}
+	return program.Require(string(p.Name), p.Features, program.NeedsOf(limits.Limits.Over(image.Limits{}))...)
+}
+
 // A Command is a program with its arguments, of which the first is its name.
 type Command struct {
 	Program Program `json:"program"`
@@ -107,6 +126,9 @@ type Batch struct {
 	// Token is the submitter's name for the request, so that repeating it is harmless.
 	Token string `json:"token,omitempty"`
 	Setting
+	// Origin is the host where it was submitted, and Host where its jobs are to start, if that was said.
+	Origin    HostID    `json:"origin"`
+	Host      HostID    `json:"host,omitempty"`
 	Commands  []Command `json:"commands"`
 	Indices   []uint64  `json:"indices,omitempty"`
 	Name      Text      `json:"name,omitempty"`
@@ -139,9 +161,10 @@ type Record struct {
 	Limits Limits `json:"limits"`
 	// Runs counts the times that the job has been handed to a keeper.
 	Runs int `json:"runs,omitempty"`
-	// Moves counts those of them that went on from an image.
+	// Moves counts the times that it went on in a new process.
 	Moves int `json:"moves,omitempty"`
-	// Cleared says that the job may have started, though its State is Queued.
+	Whereabouts
+	// Cleared says that the job may have started at its Home, though its State is Queued.
 	Cleared bool `json:"cleared,omitempty"`
 	// Saved says that its next run goes on from its image.
 	Saved  bool   `json:"saved,omitempty"`
@@ -153,6 +176,27 @@ type Record struct {
 	Result *Result `json:"result,omitempty"`
 	// Began is when its latest run did.
 	Began time.Time `json:"began,omitzero"`
+}
+
+// Whereabouts are the hosts that have a part in a job. Zero means none.
+type Whereabouts struct {
+	// Home has its keeper, its logs and its image.
+	Home HostID `json:"home,omitempty"`
+	// Host has its process, or last had. To will have, and holds a slot for it too.
+	Host HostID `json:"host,omitempty"`
+	To   HostID `json:"to,omitempty"`
+	// Attempt numbers the moves that were ordered in this run, and RunMoves counts those that were made.
+	Attempt  int `json:"attempt,omitempty"`
+	RunMoves int `json:"run_moves,omitempty"`
+	// Want is where its next run must start.
+	Want   HostID `json:"want,omitempty"`
+	Pinned bool   `json:"pinned,omitempty"`
+
+	// Backup has a copy of its checkpoint, from which it can go on without its home if that is Portable.
+	Backup   HostID `json:"backup,omitempty"`
+	Portable bool   `json:"portable,omitempty"`
+	// Leased says that its keeper ends it before its home's lease ends.
+	Leased bool `json:"leased,omitempty"`
 }
 
 // A Result is what those who wait for a job are told.
@@ -176,6 +220,11 @@ type Job struct {
 	refusal   string    // why the last request to save or stop it failed
 	refusedAt time.Time // when it last could not be stopped
 	wantedIn  uint64    // the latest plan that wanted it cleared
+	doubtful  bool      // the last controller cleared it, and its home has yet to say whether it started
+	held      bool
+	copying   bool
+	lastMove  *Event
+	shunned   map[HostID]time.Time // until then
 }
 
 // Program returns what the job runs.

@@ -1,4 +1,4 @@
-// Package queue decides which job runs when. It does no I/O and reads no clock.
+// Package queue decides which job runs when and where. It does no I/O and reads no clock.
 //
 // Its owner feeds it users' requests and keepers' [Event]s, and after each calls
 // [Queue.Plan] for the [Order]s to carry out. Meanwhile it stores what
@@ -31,7 +31,7 @@ var (
 	ErrDenied  = errors.New("permission denied")
 )
 
-// A Queue is every job of one host. It is for one goroutine at a time.
+// A Queue is every job and host of a cluster. It is for one goroutine at a time.
 type Queue struct {
 	// Admin may do anything, to anyone's jobs.
 	Admin UID
@@ -39,10 +39,8 @@ type Queue struct {
 	Turn time.Duration
 
 	settings Settings
-	host     Quota // settings.Host, with defaults filled in
-	machine  Quota
-	used     Quota
-	hold     string // why no job may start
+	hosts    []*Host // by ID
+	halt     string  // why no job may start
 	accounts map[UID]*account
 
 	jobs       map[ID]*Job
@@ -51,6 +49,8 @@ type Queue struct {
 	dependents map[ID][]*Batch
 	running    map[ID]*Job
 	cleared    map[ID]*Job
+	portable   map[ID]*Job
+	doubtful   []*Job
 
 	plans, starts uint64
 	orders        []Order
@@ -68,32 +68,36 @@ type account struct {
 	name      string
 	jobs      int
 	used      Quota
-	ready     *btree.BTreeG[*Job] // queued, and waiting for no other job
+	ready     map[lane]*btree.BTreeG[*Job] // queued, and waiting for no other job
 	lastStart uint64
-	// Until briskUntil, this many of the ready jobs are cleared ahead.
+	// Until briskUntil, this many of the ready jobs of one lane are cleared ahead.
+	brisk      lane
 	ahead      int
 	briskUntil time.Time
 }
 
-// Load rebuilds a queue from all that was stored. The machine's quota stands
-// wherever the host's is not set. Before the first Plan, replay the keepers'
-// events and call Recover.
-func Load(stored Changes, machine Quota) *Queue {
+// Load rebuilds a queue from all that was stored. No job starts until each host's presence has been set.
+func Load(stored Changes) *Queue {
 	q := &Queue{
 		settings:   Settings{Next: 1},
-		machine:    machine,
 		accounts:   make(map[UID]*account),
 		jobs:       make(map[ID]*Job),
 		tokens:     make(map[token]*Batch),
 		dependents: make(map[ID][]*Batch),
 		running:    make(map[ID]*Job),
 		cleared:    make(map[ID]*Job),
+		portable:   make(map[ID]*Job),
 		unstored:   newJournal(),
 	}
 	if stored.Settings != nil {
 		q.settings = *stored.Settings
 	}
-	q.host = q.settings.Host.over(machine)
+	for _, h := range stored.Hosts {
+		if h.Removed {
+			h.presence = Down
+		}
+		q.hosts = append(q.hosts, &h)
+	}
 	records := make(map[ID]Record, len(stored.Records))
 	for _, record := range stored.Records {
 		records[record.ID] = record
@@ -116,7 +120,7 @@ func (q *Queue) Submit(b *Batch) (*Batch, error) {
 	if has := q.account(b.User.UID).jobs; has+b.Size() > MaxJobs {
 		return nil, fmt.Errorf("you have %d jobs, and may have %d: remove old ones with accrun clean", has, MaxJobs)
 	}
-	if err := q.checkRoom(b.User.UID, b.Limits); err != nil {
+	if err := q.checkPlace(b); err != nil {
 		return nil, err
 	}
 	if _, err := q.Find(b.User.UID, b.After...); err != nil {
@@ -130,6 +134,27 @@ func (q *Queue) Submit(b *Batch) (*Batch, error) {
 	q.unstored.settings, q.unstored.added[b.First] = true, b
 	q.add(b, nil)
 	return b, nil
+}
+
+// checkPlace refuses a batch that has a job with nowhere to run.
+func (q *Queue) checkPlace(b *Batch) error {
+	for i := range b.Commands {
+		j := &Job{Record: b.fresh(b.First + ID(i)), Batch: b}
+		if err := q.checkRoom(j, b.Limits); err != nil {
+			return err
+		}
+		if host := q.Host(b.Host); host != nil && b.Host != b.Origin {
+			if _, why := q.siteOn(j, host); why != "" {
+				return fmt.Errorf("--host: %s", why)
+			}
+		}
+	}
+	return nil
+}
+
+// fresh returns the record of a job that is as it was submitted.
+func (b *Batch) fresh(id ID) Record {
+	return Record{ID: id, State: Queued, Limits: b.Limits, Whereabouts: Whereabouts{Want: b.Host}}
 }
 
 // Submitted returns the user's batch with this token, or nil.
@@ -156,17 +181,19 @@ func (q *Queue) add(b *Batch, records map[ID]Record) {
 		id := b.First + ID(i)
 		record, changed := records[id]
 		if !changed {
-			record = Record{ID: id, State: Queued, Limits: b.Limits}
+			record = b.fresh(id)
 		}
-		b.jobs[i] = Job{Record: record, Batch: b}
+		b.jobs[i] = Job{Record: record, Batch: b, doubtful: record.Cleared}
 		q.jobs[id] = &b.jobs[i]
-		q.index(&b.jobs[i])
+		if q.index(&b.jobs[i]); record.Cleared {
+			q.doubtful = append(q.doubtful, &b.jobs[i])
+		}
 	}
 }
 
 func (q *Queue) account(user UID) *account {
 	if q.accounts[user] == nil {
-		q.accounts[user] = &account{ready: btree.NewG(32, func(a, b *Job) bool { return a.ID < b.ID })}
+		q.accounts[user] = &account{ready: make(map[lane]*btree.BTreeG[*Job])}
 	}
 	return q.accounts[user]
 }
@@ -176,10 +203,10 @@ func (q *Queue) update(j *Job, change func()) {
 	q.unindex(j)
 	change()
 	if j.State != Queued {
-		j.Cleared = false
+		j.Cleared, j.doubtful = false, false
 	}
 	if j.State != Running {
-		j.Intent, j.saving = "", false
+		j.Intent, j.saving, j.To = "", false, 0
 	}
 	q.index(j)
 	q.unstored.jobs[j.ID] = j
@@ -189,24 +216,41 @@ func (q *Queue) index(j *Job) {
 	switch owner := q.account(j.Batch.User.UID); {
 	case j.State == Running:
 		q.running[j.ID] = j
-		q.used, owner.used = q.used.plus(j.Limits), owner.used.plus(j.Limits)
-	case j.State == Queued && len(j.Batch.awaited) == 0:
-		owner.ready.ReplaceOrInsert(j)
+		q.draw(j, Quota.plus)
+	case j.State == Queued && len(j.Batch.awaited) == 0 && !j.doubtful && !j.held:
+		if owner.ready[j.lane()] == nil {
+			owner.ready[j.lane()] = btree.NewG(32, func(a, b *Job) bool { return a.ID < b.ID })
+		}
+		owner.ready[j.lane()].ReplaceOrInsert(j)
 	}
-	if j.Cleared {
+	if j.Cleared && !j.doubtful {
 		q.cleared[j.ID] = j
+	}
+	if j.Portable && !j.State.Ended() {
+		q.portable[j.ID] = j
 	}
 }
 
 func (q *Queue) unindex(j *Job) {
-	switch owner := q.account(j.Batch.User.UID); j.State {
-	case Running:
+	if j.State == Running {
 		delete(q.running, j.ID)
-		q.used, owner.used = q.used.minus(j.Limits), owner.used.minus(j.Limits)
-	case Queued:
-		owner.ready.Delete(j)
+		q.draw(j, Quota.minus)
+	} else if ready := q.account(j.Batch.User.UID).ready[j.lane()]; ready != nil {
+		ready.Delete(j)
 	}
 	delete(q.cleared, j.ID)
+	delete(q.portable, j.ID)
+}
+
+// draw adds a running job to the quotas that it uses, or takes it from them.
+func (q *Queue) draw(j *Job, change func(Quota, Limits) Quota) {
+	owner := q.account(j.Batch.User.UID)
+	owner.used = change(owner.used, j.Limits)
+	for _, h := range []*Host{q.Host(j.Host), q.Host(j.To)} {
+		if h != nil {
+			h.used = change(h.used, j.Limits)
+		}
+	}
 }
 
 // Find returns the jobs, if they all exist and the caller may see them.
@@ -223,6 +267,14 @@ func (q *Queue) Find(caller UID, ids ...ID) ([]*Job, error) {
 	return jobs, nil
 }
 
+// CheckName refuses a user whose number is, on another host, someone else's.
+func (q *Queue) CheckName(user User) error {
+	if a := q.accounts[user.UID]; len(q.hosts) > 1 && a != nil && a.jobs > 0 && a.name != user.Name {
+		return fmt.Errorf("%w: in this cluster user %d is %s, not %s; each user needs one number and name on all hosts", ErrDenied, user.UID, a.name, user.Name)
+	}
+	return nil
+}
+
 func (q *Queue) maySee(caller UID, b *Batch) bool { return caller == b.User.UID || caller == q.Admin }
 
 // Visible returns, in order, the jobs that the caller may see.
@@ -236,5 +288,7 @@ func (q *Queue) Visible(caller UID) (jobs []*Job) {
 }
 
 func inOrder(jobs map[ID]*Job) []*Job {
-	return slices.SortedFunc(maps.Values(jobs), func(a, b *Job) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.SortedFunc(maps.Values(jobs), byID)
 }
+
+func byID(a, b *Job) int { return cmp.Compare(a.ID, b.ID) }

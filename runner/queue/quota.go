@@ -54,28 +54,44 @@ func (q Quota) lacks(used Quota, job Limits) string {
 	return ""
 }
 
-// checkRoom refuses limits that could never be granted.
-func (q *Queue) checkRoom(user UID, job Limits) error {
+// checkRoom refuses limits that no host within the job's reach could ever grant.
+func (q *Queue) checkRoom(j *Job, limits Limits) error {
+	host := q.Host(cmp.Or(j.Want, j.origin()))
+	if host.Removed {
+		return fmt.Errorf("job %d needs %s, which has been removed", j.ID, host.Name)
+	}
+	for _, other := range q.hosts {
+		if j.Want == 0 && host.limit().lacks(Quota{}, limits) != "" && other.limit().lacks(Quota{}, limits) == "" {
+			if _, why := q.siteOn(j, other); why == "" {
+				host = other
+			}
+		}
+	}
 	for _, node := range []struct {
 		whose string
 		Quota
-	}{{"the host's", q.host}, {"your quota of", q.settings.Users[user]}} {
-		switch node.lacks(Quota{}, job) {
+	}{{"the host's", host.limit()}, {"your quota of", q.settings.Users[j.Batch.User.UID]}} {
+		switch node.lacks(Quota{}, limits) {
 		case "memory":
-			return fmt.Errorf("--mem %v is above %s %v: ask for less", quantity.Size(job.Mem), node.whose, quantity.Size(node.Mem))
+			return fmt.Errorf("--mem %v is above %s %v: ask for less", quantity.Size(limits.Mem), node.whose, quantity.Size(node.Mem))
 		case "CPU":
-			return fmt.Errorf("--cpu %v is above %s %v: ask for less", quantity.Share(job.CPU), node.whose, quantity.Share(node.CPU))
+			return fmt.Errorf("--cpu %v is above %s %v: ask for less", quantity.Share(limits.CPU), node.whose, quantity.Share(node.CPU))
 		}
 	}
 	return nil
 }
 
-// shortage says what keeps a job from being added to these amounts in use, or returns "".
-func (q *Queue) shortage(user UID, job Limits, userUses, hostUses Quota) string {
-	if what := q.settings.Users[user].lacks(userUses, job); what != "" {
+// userShortage says what keeps a job from being added to what its user has in use, or returns "".
+func (q *Queue) userShortage(user UID, job Limits, used Quota) string {
+	if what := q.settings.Users[user].lacks(used, job); what != "" {
 		return "not enough " + what + " left in its user's quota"
 	}
-	if what := q.host.lacks(hostUses, job); what != "" {
+	return ""
+}
+
+// shortage is the same for a host.
+func (h *Host) shortage(job Limits, used Quota) string {
+	if what := h.limit().lacks(used, job); what != "" {
 		return "not enough " + what + " free on the host"
 	}
 	return ""
@@ -83,23 +99,21 @@ func (q *Queue) shortage(user UID, job Limits, userUses, hostUses Quota) string 
 
 // SetQuota changes what is set in quota: of the user, or of the host if that is
 // nil. Jobs that are running go on.
-func (q *Queue) SetQuota(caller UID, user *User, quota Quota) error {
+func (q *Queue) SetQuota(caller UID, host *Host, user *User, quota Quota) error {
 	switch {
-	case caller != q.Admin:
+	case caller != q.Admin && (user != nil || caller != host.UID):
 		return fmt.Errorf("%w: only the daemon's own user may set quotas", ErrDenied)
 	case user == nil && quota.Share != 0:
 		return errors.New("the host has no share: name a user")
 	case user == nil:
-		q.settings.Host = quota.over(q.settings.Host)
-		q.host = q.settings.Host.over(q.machine)
+		host.Quota, q.unstored.hosts = quota.over(host.Quota), true
 	default:
 		if q.settings.Users == nil {
 			q.settings.Users = make(map[UID]Quota)
 		}
 		q.settings.Users[user.UID] = quota.over(q.settings.Users[user.UID])
-		q.account(user.UID).name = user.Name
+		q.account(user.UID).name, q.unstored.settings = user.Name, true
 	}
-	q.unstored.settings = true
 	return nil
 }
 
@@ -111,12 +125,12 @@ type Node struct {
 	Used  Quota  `json:"used"`
 }
 
-// Tree returns the host's node, and then those of the users whom the caller may see.
-func (q *Queue) Tree(caller UID) []Node {
+// Tree returns a host's node, and then those of the users whom the caller may see.
+func (q *Queue) Tree(caller UID, host *Host) []Node {
 	for user := range q.settings.Users {
 		q.account(user)
 	}
-	nodes := []Node{{Quota: q.host, Used: q.used}}
+	nodes := []Node{{Quota: host.limit(), Used: host.used}}
 	for _, user := range slices.Sorted(maps.Keys(q.accounts)) {
 		if a := q.accounts[user]; caller == user || caller == q.Admin {
 			nodes = append(nodes, Node{cmp.Or(a.name, fmt.Sprint(user)), q.settings.Users[user], a.used})

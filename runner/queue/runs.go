@@ -1,7 +1,9 @@
 package queue
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/acc/acc/rtlib/image"
@@ -23,6 +25,9 @@ const (
 	Stop      Verb = "stop" // save and stop: answered by Ended or StopRefused
 	Cancel    Verb = "cancel"
 	SetLimits Verb = "limits"
+	Move      Verb = "move"   // To, Attempt, Owner: answered by Moved
+	Answer    Verb = "answer" // to a Wants that leads to no Move: To.Name, and any Refusal
+	Renew     Verb = "renew"  // from the keeper's own host
 )
 
 // An Order is for the keeper of a run.
@@ -31,6 +36,13 @@ type Order struct {
 	Run    Run    `json:"run"`
 	Limits Limits `json:"limits"`
 	Task   *Task  `json:"task,omitempty"` // of a Start
+
+	// Home is the host that has the keeper.
+	Home    HostID `json:"-"`
+	To      Place  `json:"to,omitzero"`
+	Attempt int    `json:"attempt,omitempty"`
+	Owner   *User  `json:"owner,omitempty"`
+	Refusal string `json:"refusal,omitempty"`
 }
 
 // A Task is all that it takes to start a run.
@@ -41,6 +53,14 @@ type Task struct {
 	// Restore says to go on from the job's image, and Ran how much time has been used.
 	Restore bool          `json:"restore,omitempty"`
 	Ran     time.Duration `json:"ran_ns,omitempty"`
+
+	Home Place `json:"home"`
+	// Origin is the host where it was submitted, if that is not its home.
+	Origin HostID `json:"origin,omitempty"`
+	// Departs says that the job is to wait at its first save point, for a Move.
+	Departs bool `json:"departs,omitempty"`
+	// Leased says to end it before the home's lease ends.
+	Leased bool `json:"leased,omitempty"`
 }
 
 // A Kind says what an event tells.
@@ -48,28 +68,45 @@ type Kind string
 
 // The kinds.
 const (
-	Began       Kind = "began"
-	Progressed  Kind = "progressed"   // Usage
-	Noticed     Kind = "noticed"      // Text, or none once the trouble is over
-	SaveEnded   Kind = "save-ended"   // Text, if it was refused
-	StopRefused Kind = "stop-refused" // Text
-	Ended       Kind = "ended"        // Usage and Ending
+	Began        Kind = "began"
+	Progressed   Kind = "progressed"   // Usage
+	Noticed      Kind = "noticed"      // Text, or none once the trouble is over
+	SaveEnded    Kind = "save-ended"   // Text, if it was refused
+	StopRefused  Kind = "stop-refused" // Text
+	Checkpointed Kind = "checkpointed"
+	Wants        Kind = "wants" // the program asks to go to the host named in Text
+	Moved        Kind = "moved" // Arrival, and Text if it failed
+	Ended        Kind = "ended" // Usage and Ending
 )
 
 // An Event is news of a run, from its keeper.
 type Event struct {
-	Kind   Kind        `json:"kind"`
-	Run    Run         `json:"run"`
-	At     time.Time   `json:"at"`
-	Text   string      `json:"text,omitempty"`
-	Usage  image.Usage `json:"usage,omitzero"`
-	Ending Ending      `json:"ending,omitzero"`
+	Kind    Kind        `json:"kind"`
+	Run     Run         `json:"run"`
+	At      time.Time   `json:"at"`
+	Text    string      `json:"text,omitempty"`
+	Usage   image.Usage `json:"usage,omitzero"`
+	Ending  Ending      `json:"ending,omitzero"`
+	Arrival `json:"arrival,omitzero"`
+}
+
+// An Arrival says where a job is after an attempt to move it.
+type Arrival struct {
+	Attempt int    `json:"attempt"`
+	Host    HostID `json:"host"`
+	// Moves counts those of this run.
+	Moves int `json:"moves"`
+	// Pause is how long the job stood still, and Bytes what crossed the network meanwhile.
+	Pause time.Duration `json:"pause_ns"`
+	Bytes int64         `json:"bytes"`
 }
 
 // An Ending says how a run ended.
 type Ending struct {
 	// Result is nil if the job was stopped with nothing wrong.
 	Result *Result `json:"result,omitempty"`
+	// Trouble says how another host failed it, if that is why it has to go on from its image.
+	Trouble string `json:"trouble,omitempty"`
 	// Stopped says that it was saved as it ended, and HasImage that it has been at some time.
 	Stopped  bool          `json:"stopped,omitempty"`
 	HasImage bool          `json:"has_image,omitempty"`
@@ -89,20 +126,35 @@ func Cancellation(at time.Time) *Result {
 
 func (j *Job) run() Run { return Run{j.ID, j.Runs} }
 
-func (j *Job) task() *Task {
-	return &Task{j.Batch.Setting, Command{j.Program(), j.args()}, j.index(), j.Saved, j.Ran}
+func (q *Queue) task(j *Job) *Task {
+	task := &Task{
+		Setting: j.Batch.Setting, Command: Command{j.Program(), j.args()}, Index: j.index(), Restore: j.Saved, Ran: j.Ran,
+		Home: q.Host(j.Home).place(), Departs: j.Moving(), Leased: j.Leased,
+	}
+	if j.Home != j.Batch.Origin {
+		task.Origin = j.Batch.Origin
+	}
+	return task
 }
 
 func (q *Queue) order(j *Job, verb Verb) *Order {
-	q.orders = append(q.orders, Order{Verb: verb, Run: j.run(), Limits: j.Limits})
+	q.orders = append(q.orders, Order{Verb: verb, Run: j.run(), Limits: j.Limits, Home: j.Home})
 	return &q.orders[len(q.orders)-1]
 }
 
-func (q *Queue) begin(j *Job, at time.Time) {
+// begin begins a run at the home for which the job is cleared.
+func (q *Queue) begin(j *Job, at time.Time) { q.beginOn(j, j.Home, at) }
+
+func (q *Queue) beginOn(j *Job, host HostID, at time.Time) {
 	q.starts++
 	q.account(j.Batch.User.UID).lastStart = q.starts
 	q.update(j, func() {
-		j.State, j.Runs, j.Began, j.Notice = Running, j.Runs+1, at, ""
+		j.State, j.Runs, j.Began, j.Notice, j.RunMoves = Running, j.Runs+1, at, "", 0
+		if host == j.Home {
+			j.Host, j.Want, j.Attempt = host, 0, 0
+		} else { // it passes through its home, and needs no slot there
+			j.Host, j.To, j.Attempt = 0, host, 1
+		}
 		if j.Saved {
 			j.Moves++
 		}
@@ -122,18 +174,19 @@ func (q *Queue) orderStop(j *Job) {
 	}
 }
 
-// Apply takes in an event from a keeper that runs as user. That user can forge
-// events, so they reach no one else's jobs. An event may be applied twice.
-func (q *Queue) Apply(user UID, e Event) {
+// Apply takes in an event from a keeper that runs on home as user. That user can
+// forge events, so they reach no one else's jobs. An event may be applied twice.
+// It returns the job, unless the event is of no run that is going on.
+func (q *Queue) Apply(home HostID, user UID, e Event) *Job {
 	j := q.jobs[e.Run.Job]
-	if j == nil || j.Batch.User.UID != user {
-		return
+	if j == nil || j.Batch.User.UID != user || j.Home != home {
+		return nil
 	}
 	if j.Cleared && e.Run.Number == j.Runs+1 { // its start was never stored
 		q.begin(j, e.At)
 	}
 	if j.State != Running || e.Run != j.run() {
-		return
+		return nil
 	}
 	switch e.Kind {
 	case Progressed:
@@ -146,8 +199,12 @@ func (q *Queue) Apply(user UID, e Event) {
 		if j.Notice, j.refusal, j.refusedAt = e.Text, e.Text, e.At; j.Intent != toCancel {
 			q.update(j, func() { j.Intent = "" })
 		}
+	case Wants:
+		q.grant(j, e.Text)
+	case Moved:
+		q.arrive(j, e)
 	case Ended:
-		q.notePace(user, e.Ending.Ran, e.At)
+		q.notePace(j, e.Ending.Ran, e.At)
 		q.update(j, func() {
 			j.Ran, j.Saved = j.Ran+e.Ending.Ran, e.Ending.HasImage
 			if e.Usage != (image.Usage{}) { // a restore that failed knows none
@@ -156,10 +213,17 @@ func (q *Queue) Apply(user UID, e Event) {
 		})
 		q.endRun(j, e.Ending, e.At)
 	}
+	return j
 }
 
 func (q *Queue) endRun(j *Job, e Ending, at time.Time) {
 	result := e.Result
+	if j.Notice = e.Trouble; e.Trouble != "" {
+		j.shun(cmp.Or(j.Host, j.To), at)
+		if result == nil && j.Want != 0 { // trying again would not help
+			result, e.Stopped, j.Want = &Result{ExitCode: ExitLost, Reason: e.Trouble, At: at}, false, 0
+		}
+	}
 	switch {
 	case j.Intent == toCancel && (result == nil || result.ExitCode != 0), result != nil && result.Cancelled:
 		q.finish(j, Cancelled, Cancellation(at))
@@ -205,10 +269,10 @@ func (q *Queue) release(b *Batch, awaited ID) {
 
 // Lose settles a run whose keeper has gone, once all its events have been
 // applied. Certain says that those events are all that happened.
-func (q *Queue) Lose(run Run, certain bool, now time.Time) {
+func (q *Queue) Lose(home HostID, run Run, certain bool, now time.Time) {
 	j := q.jobs[run.Job]
 	switch {
-	case j == nil || j.State != Running || j.run() != run:
+	case j == nil || j.Home != home || j.State != Running || j.run() != run:
 	case certain: // it never started
 		q.endRun(j, Ending{}, now)
 	case j.Movable(): // its next keeper will fail it if there is no checkpoint
@@ -220,21 +284,36 @@ func (q *Queue) Lose(run Run, certain bool, now time.Time) {
 	}
 }
 
-// Recover settles a loaded queue, once the events of all keepers have been
-// applied. Kept holds the runs that go on. Certain says of a user whether those
-// events are all that happened.
-func (q *Queue) Recover(kept map[Run]bool, certain func(UID) bool, now time.Time) {
-	for _, j := range inOrder(q.cleared) {
-		if !certain(j.Batch.User.UID) {
+// Recover settles the jobs of a home that has attached, once the events of all
+// its keepers have been applied. Kept holds the runs that go on. Certain says of
+// a user whether those events are all that happened.
+func (q *Queue) Recover(home HostID, kept map[Run]bool, certain func(UID) bool, now time.Time) {
+	for _, j := range q.doubtful {
+		switch {
+		case !j.doubtful || j.Home != home:
+		case certain(j.Batch.User.UID):
+			q.update(j, func() { j.doubtful = false })
+		default:
 			q.begin(j, now)
 		}
 	}
+	q.doubtful = slices.DeleteFunc(q.doubtful, func(j *Job) bool { return !j.doubtful })
 	for _, j := range inOrder(q.running) {
-		if kept[j.run()] { // the last daemon may not have passed these on
+		switch {
+		case j.Home != home:
+		case kept[j.run()]: // these may not have reached it
 			q.order(j, SetLimits)
-			q.orderStop(j)
-		} else {
-			q.Lose(j.run(), certain(j.Batch.User.UID), now)
+			q.orderMove(j)
+			if q.orderStop(j); j.saving {
+				q.order(j, Save)
+			}
+		default:
+			q.Lose(home, j.run(), certain(j.Batch.User.UID), now)
+		}
+	}
+	for run := range kept { // it was given up, cancelled or cleaned away meanwhile
+		if j := q.jobs[run.Job]; j == nil || j.Home != home || j.State != Running || j.run() != run {
+			q.orders = append(q.orders, Order{Verb: Cancel, Run: run, Home: home})
 		}
 	}
 }

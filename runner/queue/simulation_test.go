@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/acc/acc/runner/trust"
 )
 
 // A world is all that surrounds a queue: a disk, keepers and a clock.
@@ -16,10 +19,12 @@ type world struct {
 	*Queue
 	random *rand.Rand
 	now    time.Time
-	quota  Quota
+	quota  Quota // of each host
+	size   HostID
 
 	disk struct {
 		Settings *Settings
+		Hosts    []Host
 		Batches  map[ID]*Batch
 		Records  map[ID]Record
 	}
@@ -27,7 +32,7 @@ type world struct {
 
 	unsent   []Order
 	stays    map[ID]*stay // the runs that are going on
-	history  []Event
+	history  map[HostID][]Event
 	owners   map[ID]UID
 	images   map[ID]bool
 	fresh    []ID // the jobs started from the beginning, in order
@@ -36,12 +41,18 @@ type world struct {
 
 type stay struct {
 	Order
-	told Verb
+	told    Verb
+	at      HostID // where it takes a slot, once it does
+	move    *Order // under way
+	attempt int
+	moves   int
 }
 
-func newWorld(t *testing.T, seed uint64, quota Quota) *world {
-	w := &world{T: t, random: rand.New(rand.NewPCG(seed, 0)), now: time.Unix(1e9, 0), quota: quota,
-		stays: map[ID]*stay{}, owners: map[ID]UID{}, images: map[ID]bool{}}
+func newWorld(t *testing.T, seed uint64, quota Quota) *world { return newCluster(t, seed, quota, 1) }
+
+func newCluster(t *testing.T, seed uint64, quota Quota, size HostID) *world {
+	w := &world{T: t, random: rand.New(rand.NewPCG(seed, 0)), now: time.Unix(1e9, 0), quota: quota, size: size,
+		stays: map[ID]*stay{}, history: map[HostID][]Event{}, owners: map[ID]UID{}, images: map[ID]bool{}}
 	w.disk.Batches, w.disk.Records = map[ID]*Batch{}, map[ID]Record{}
 	w.restart(false)
 	return w
@@ -49,11 +60,14 @@ func newWorld(t *testing.T, seed uint64, quota Quota) *world {
 
 func (w *world) submit(user UID, count int, movable bool, mem uint64, after ...ID) {
 	b := &Batch{Setting: Setting{User: User{UID: user}}, Commands: []Command{{Args: []Text{"job"}}}, Indices: make([]uint64, count), After: after}
+	b.Origin, b.Dir = w.someHost(), []Text{"/shared/work", "/home"}[w.random.IntN(2)]
 	if b.Limits.Mem = mem; movable {
 		b.Commands[0].Program.Features = []string{"move"}
 	}
 	_, _ = w.Submit(b) // it may refuse to follow a job
 }
+
+func (w *world) someHost() HostID { return 1 + HostID(w.random.IntN(int(w.size))) }
 
 func (w *world) plan() { w.unsent = append(w.unsent, w.Plan(w.now)...) }
 
@@ -66,6 +80,9 @@ func (w *world) write(lands, known bool) {
 	if lands {
 		if w.writing.Settings != nil {
 			w.disk.Settings = w.writing.Settings
+		}
+		if w.writing.Hosts != nil {
+			w.disk.Hosts = w.writing.Hosts
 		}
 		for _, b := range w.writing.Added {
 			w.disk.Batches[b.First] = b
@@ -85,8 +102,13 @@ func (w *world) deliver() {
 	for _, order := range w.unsent {
 		id := order.Run.Job
 		if order.Verb != Start {
-			if w.stays[id] != nil && order.Verb != SetLimits {
-				w.stays[id].told = order.Verb
+			switch s := w.stays[id]; {
+			case s == nil || s.Run != order.Run || order.Verb == SetLimits:
+			case order.Verb != Move:
+				s.told = order.Verb
+			case order.Attempt > s.attempt:
+				s.move, s.attempt = &order, order.Attempt
+				w.arrive(s) // at once, since a move that is under way while its order is forgotten could pass a limit
 			}
 			continue
 		}
@@ -102,16 +124,39 @@ func (w *world) deliver() {
 			w.fresh = append(w.fresh, id)
 		}
 		w.stays[id], w.owners[id] = &stay{Order: order}, order.Task.User.UID
-		w.history = append(w.history, Event{Kind: Began, Run: order.Run, At: w.now})
+		if !order.Task.Departs {
+			w.stays[id].at = order.Home
+		}
+		w.history[order.Home] = append(w.history[order.Home], Event{Kind: Began, Run: order.Run, At: w.now})
 	}
 	w.unsent = nil
-	var used Quota
+	used := make(map[HostID]Quota)
 	for _, s := range w.stays {
-		used = used.plus(s.Limits)
+		if used[s.at] = used[s.at].plus(s.Limits); s.at != 0 && (used[s.at].Slots > w.quota.Slots || used[s.at].Mem > w.quota.Mem) {
+			w.Fatalf("%+v is in use on host %d, of %+v", used[s.at], s.at, w.quota)
+		}
 	}
-	if used.Slots > w.quota.Slots || used.Mem > w.quota.Mem {
-		w.Fatalf("%+v is in use, of %+v", used, w.quota)
+}
+
+// arrive ends a move, of which one in five fails.
+func (w *world) arrive(s *stay) {
+	event := Event{Kind: Moved, Run: s.Run, At: w.now}
+	switch fails := w.random.IntN(5) == 0; {
+	case fails && s.at == 0:
+		s.told = Stop
+		return
+	case fails:
+		event.Text = "refused"
+	default:
+		s.at, s.moves = s.move.To.ID, s.moves+1
 	}
+	event.Arrival = Arrival{Attempt: s.attempt, Host: s.at, Moves: s.moves}
+	w.tell(s, event)
+}
+
+func (w *world) tell(s *stay, event Event) {
+	w.history[s.Home] = append(w.history[s.Home], event)
+	w.Apply(s.Home, w.owners[s.Run.Job], event)
 }
 
 // end ends a run as it was told to, or else with success.
@@ -125,21 +170,19 @@ func (w *world) end(id ID, ran time.Duration) {
 	case s.told == Cancel:
 		ending.Result = Cancellation(w.now)
 	}
-	event := Event{Kind: Ended, Run: w.stays[id].Run, At: w.now, Ending: ending}
+	w.tell(w.stays[id], Event{Kind: Ended, Run: w.stays[id].Run, At: w.now, Ending: ending})
 	delete(w.stays, id)
-	w.history = append(w.history, event)
-	w.Apply(w.owners[id], event)
 }
 
-// restart kills the daemon, and with a reboot the keepers too.
+// restart kills the controller, and with a reboot every keeper too.
 func (w *world) restart(reboot bool) {
 	if w.writing != nil {
 		w.write(w.random.IntN(2) == 0, false)
 	}
 	if w.unsent = nil; reboot {
-		w.stays, w.history = map[ID]*stay{}, nil
+		w.stays, w.history = map[ID]*stay{}, map[HostID][]Event{}
 	}
-	stored := Changes{Settings: w.disk.Settings, Records: slices.Collect(maps.Values(w.disk.Records))}
+	stored := Changes{Settings: w.disk.Settings, Hosts: w.disk.Hosts, Records: slices.Collect(maps.Values(w.disk.Records))}
 	for _, first := range slices.Sorted(maps.Keys(w.disk.Batches)) {
 		stored.Added = append(stored.Added, w.disk.Batches[first])
 	}
@@ -147,15 +190,31 @@ func (w *world) restart(reboot bool) {
 	if data, err := json.Marshal(stored); err != nil || json.Unmarshal(data, &loaded) != nil {
 		w.Fatalf("cannot store %+v", stored)
 	}
-	w.Queue = Load(loaded, w.quota)
+	w.Queue = Load(loaded)
 	w.Turn = time.Second
-	kept := make(map[Run]bool)
-	for _, event := range w.history {
-		w.Apply(w.owners[event.Run.Job], event)
-		kept[event.Run] = event.Kind == Began
+	for id := range w.size {
+		w.attach(id+1, reboot)
 	}
-	w.Recover(kept, func(UID) bool { return !reboot }, w.now)
+}
+
+// attach begins a session of a host's. Orders of the last one that it has not had are lost.
+func (w *world) attach(id HostID, rebooted bool) {
+	w.plan()
+	w.unsent = slices.DeleteFunc(w.unsent, func(order Order) bool { return order.Home == id })
+	if _, err := w.Admit(trust.Fingerprint(fmt.Sprint(id)), Profile{Name: fmt.Sprint(id), Machine: w.quota, Shared: []string{"/shared"}}); err != nil {
+		w.Fatal(err)
+	}
+	w.SetPresence(id, Silent)
+	kept := make(map[Run]bool)
+	for _, event := range w.history[id] {
+		w.Apply(id, w.owners[event.Run.Job], event)
+		if kept[event.Run] = true; event.Kind == Ended {
+			delete(kept, event.Run)
+		}
+	}
+	w.Recover(id, kept, func(UID) bool { return !rebooted }, w.now)
 	w.commit()
+	w.SetPresence(id, Up)
 }
 
 func (w *world) commit() {
@@ -171,7 +230,8 @@ func (w *world) settle() {
 		w.commit()
 		w.deliver()
 		for _, id := range w.staying() {
-			if w.stays[id].told != "" {
+			if s := w.stays[id]; s.told != "" || s.at == 0 && w.jobs[id].To == 0 { // the latter has waited for a Move in vain
+				s.told = cmp.Or(s.told, Stop)
 				w.end(id, time.Second)
 			}
 		}
@@ -201,6 +261,10 @@ func (w *world) step(reboots bool) {
 		_ = w.Suspend(some) // many cannot be
 	case roll < 13:
 		w.restart(reboots && w.random.IntN(3) == 0)
+	case roll < 15:
+		w.attach(w.someHost(), false)
+	case roll < 25 && some != nil:
+		_ = w.Move(some, w.Host(w.someHost())) // many cannot
 	case roll < 55:
 		w.write(w.random.IntN(20) > 0, w.random.IntN(20) > 0)
 	case roll < 80:
@@ -212,21 +276,22 @@ func (w *world) step(reboots bool) {
 }
 
 func TestNoJobIsLostOrStartedTwice(t *testing.T) {
-	for seed := range uint64(120) {
+	for seed := range uint64(240) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			w, reboots := newWorld(t, seed, Quota{Slots: 1 + seed%4, Mem: 10}), seed%3 == 0
+			w, reboots := newCluster(t, seed, Quota{Slots: 1 + seed%4, Mem: 10}, HostID(1+seed/120*2)), seed%3 == 0
 			for range 600 {
 				w.step(reboots)
 			}
 			for round := 0; slices.ContainsFunc(w.Visible(0), func(j *Job) bool { return !j.State.Ended() }); round++ {
 				if round > 2*len(w.jobs) {
-					t.Fatalf("the queue stands still: %+v", w.Views(w.Visible(0), "", w.now))
+					t.Fatalf("the queue stands still: %+v", w.Views(w.Visible(0), w.now))
 				}
 				for _, j := range w.Visible(0) {
 					if j.State == Suspended && w.Resume(j, Limits{}) != nil {
 						w.Cancel(j, w.now)
 					}
 				}
+				w.now = w.now.Add(shunFor)
 				w.settle()
 				for _, id := range w.staying() {
 					w.end(id, time.Second)
@@ -260,7 +325,7 @@ func TestMovableJobsYieldToSharesAndTakeTurns(t *testing.T) {
 	w.expectRunning("[1 2 3 4]")
 	w.submit(2, 4, true, 0)
 	w.expectRunning("[1 2 5 6]")
-	if err := w.SetQuota(0, &User{UID: 2}, Quota{Share: 3}); err != nil {
+	if err := w.SetQuota(0, nil, &User{UID: 2}, Quota{Share: 3}); err != nil {
 		t.Fatal(err)
 	}
 	w.expectRunning("[1 5 6 7]")
@@ -303,7 +368,7 @@ func TestEventsReachOnlyTheirUsersJobs(t *testing.T) {
 	w := newWorld(t, 0, Quota{Slots: 1})
 	w.submit(1, 1, false, 0)
 	w.expectRunning("[1]")
-	if w.Apply(2, Event{Kind: Ended, Run: w.stays[1].Run, Ending: Ending{Result: &Result{}}}); w.jobs[1].State != Running {
+	if w.Apply(1, 2, Event{Kind: Ended, Run: w.stays[1].Run, Ending: Ending{Result: &Result{}}}); w.jobs[1].State != Running {
 		t.Errorf("another user's keeper made the job %s", w.jobs[1].State)
 	}
 }

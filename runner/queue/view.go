@@ -19,7 +19,7 @@ type View struct {
 	To      string `json:"to,omitempty"`
 	Movable bool   `json:"movable,omitempty"`
 	Pinned  bool   `json:"pinned,omitempty"`
-	// Moves counts the times that it has gone on from an image.
+	// Moves counts the times that it has gone on in a new process.
 	Moves int    `json:"moves"`
 	Units uint64 `json:"units"`
 	// PeakLive is the most memory that it has had in use.
@@ -33,28 +33,36 @@ type View struct {
 	Limits  *Limits `json:"limits,omitempty"`
 }
 
-// Views shows jobs as they stand on a host of this name.
-func (q *Queue) Views(jobs []*Job, host string, now time.Time) []View {
+// Views shows jobs as they stand.
+func (q *Queue) Views(jobs []*Job, now time.Time) []View {
 	views := make([]View, len(jobs))
 	waits := make(map[*Batch]string) // all but the first of a batch's jobs wait alike
 	for i, j := range jobs {
 		v := &views[i]
-		*v = View{ID: j.ID, Name: j.name(), User: j.Batch.User.Name, State: j.State, Moves: j.Moves, Units: j.Usage.Units, Seconds: j.Ran.Seconds()}
+		*v = View{
+			ID: j.ID, Name: j.name(), User: j.Batch.User.Name, State: j.State, Movable: j.Movable(), Pinned: j.Pinned,
+			Moves: j.Moves, Units: j.Usage.Units, PeakLive: j.Usage.PeakLive, Seconds: j.Ran.Seconds(),
+		}
 		if j.Runs > 0 {
-			v.Host = host
+			v.Host, v.Home = q.Host(cmp.Or(j.Host, j.To, j.Home)).Name, q.Host(j.Home).Name
+		}
+		if j.Moving() {
+			v.State, v.To = Moving, q.Host(j.To).Name
 		}
 		if shown := (Limits{Output: DefaultOutput}); j.Limits != shown {
 			v.Limits = new(j.Limits)
 		}
-		switch first, _ := q.account(j.Batch.User.UID).ready.Min(); {
+		switch first := q.firstOfLane(j); {
 		case j.Result != nil:
 			v.ExitCode, v.Limit, v.Reason = &j.Result.ExitCode, j.Result.Limit, j.Result.Reason
 		case j.State == Running:
-			v.Reason, v.Seconds = j.Notice, (j.Ran + now.Sub(j.Began)).Seconds()
+			v.Reason, v.Seconds = cmp.Or(q.homeTrouble(j), j.Notice), (j.Ran + now.Sub(j.Began)).Seconds()
 		case j.State == Suspended:
 			v.Reason = "until accrun resume"
+		case j.doubtful || j.held:
+			v.Reason = cmp.Or(q.homeTrouble(j), "about to start")
 		case j == first:
-			v.Reason = q.whyFirstWaits(j)
+			v.Reason = q.whyFirstWaits(j, now)
 		default:
 			if waits[j.Batch] == "" {
 				waits[j.Batch] = q.whyBatchWaits(j.Batch, first)
@@ -63,6 +71,20 @@ func (q *Queue) Views(jobs []*Job, host string, now time.Time) []View {
 		}
 	}
 	return views
+}
+
+func (q *Queue) firstOfLane(j *Job) (first *Job) {
+	if ready := q.account(j.Batch.User.UID).ready[j.lane()]; ready != nil {
+		first, _ = ready.Min()
+	}
+	return first
+}
+
+func (q *Queue) homeTrouble(j *Job) string {
+	if home := q.Host(j.Home); home != nil && home.presence != Up {
+		return home.absence()
+	}
+	return ""
 }
 
 func (j *Job) name() string {
@@ -76,9 +98,18 @@ func (j *Job) name() string {
 	return name
 }
 
-func (q *Queue) whyFirstWaits(j *Job) string {
-	user := j.Batch.User.UID
-	return cmp.Or(q.hold, q.shortage(user, j.Limits, q.account(user).used, q.used), "about to start, or behind another user's job")
+func (q *Queue) whyFirstWaits(j *Job, now time.Time) string {
+	user, host := j.Batch.User.UID, q.Host(cmp.Or(j.Want, j.origin()))
+	_, closed := q.siteOn(j, host)
+	if sites := q.sites(j, now); len(sites) > 0 {
+		closed, host = "", sites[0].host
+	}
+	why := cmp.Or(q.whyHalted(), q.userShortage(user, j.Limits, q.account(user).used), closed, host.shortage(j.Limits, host.used),
+		"about to start, or behind another user's job")
+	if j.Notice != "" {
+		return j.Notice + "; " + why
+	}
+	return why
 }
 
 func (q *Queue) whyBatchWaits(b *Batch, first *Job) string {
@@ -87,5 +118,5 @@ func (q *Queue) whyBatchWaits(b *Batch, first *Job) string {
 			return fmt.Sprint("after job ", id)
 		}
 	}
-	return cmp.Or(q.hold, fmt.Sprint("behind job ", first.ID))
+	return cmp.Or(q.whyHalted(), fmt.Sprint("behind job ", first.ID))
 }

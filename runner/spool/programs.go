@@ -120,36 +120,20 @@ func key(file *os.File, info fs.FileInfo) (string, error) {
 }
 
 func (s Spool) copy(p queue.Program, file *os.File, info fs.FileInfo) error {
-	path := s.Path(p)
-	if _, err := os.Stat(path); err == nil {
+	if _, err := os.Stat(s.Path(p)); err == nil {
 		return nil
 	}
-	if err := makeDir(filepath.Dir(path)); err != nil {
-		return err
-	}
-	draft, err := store.NewDraft(filepath.Join(filepath.Dir(path), rand.Text()), path, 0o700)
-	if err != nil {
-		return err
-	}
-	defer draft.Close()
-	if _, err := io.Copy(draft, file); err != nil {
-		return err
-	}
-	if now, err := file.Stat(); err != nil || now.Size() != info.Size() || !now.ModTime().Equal(info.ModTime()) {
-		return fmt.Errorf("%s changed as it was submitted: try again", file.Name())
-	}
-	return draft.Commit()
+	return s.write(p, file, func() error {
+		if now, err := file.Stat(); err != nil || now.Size() != info.Size() || !now.ModTime().Equal(info.ModTime()) {
+			return fmt.Errorf("%s changed as it was submitted: try again", file.Name())
+		}
+		return nil
+	})
 }
 
 // KeepImage copies an image and its program.
 func (s Spool) KeepImage(path string) (queue.Program, *image.Manifest, error) {
 	kept := queue.Program{Key: rand.Text(), Name: "submitted.image", Image: true}
-	if _, err := store.Peek(path); err != nil {
-		return kept, nil, err
-	}
-	if err := store.CheckIdle(path); err != nil {
-		return kept, nil, err
-	}
 	if err := makeDir(filepath.Dir(s.Path(kept))); err != nil {
 		return kept, nil, err
 	}

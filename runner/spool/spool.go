@@ -3,6 +3,7 @@
 //	logs/ID.out, logs/ID.err    what a job has printed, if anything
 //	images/ID.image             its last checkpoint
 //	programs/KEY/NAME           a program or an image, as it was submitted
+//	visitors/DIGEST/NAME        the program of a job that has come from another host
 //
 // The user owns it and can put anything there, so it must only ever be touched
 // with that user's rights.

@@ -62,7 +62,7 @@ func start(ctx context.Context, dir string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	s := &Store{kv: v3client.New(etcd.Server), close: etcd.Close}
+	s := &Store{client: v3client.New(etcd.Server), close: etcd.Close}
 	select {
 	case <-etcd.Server.ReadyNotify():
 		err = s.checkVersion(ctx)

@@ -12,7 +12,7 @@ func TestAnotherVersionIsRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = s.kv.Put(t.Context(), versionKey, "99")
+	_, err = s.client.Put(t.Context(), versionKey, "99")
 	if s.Close(); err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-package daemon
+package node
 
 import (
 	"context"
@@ -6,16 +6,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/acc/acc/rtlib/image"
 	"github.com/acc/acc/runner/api"
-	"github.com/acc/acc/runner/program"
+	"github.com/acc/acc/runner/cluster"
 	"github.com/acc/acc/runner/queue"
 	"github.com/acc/acc/runner/spool"
+	"github.com/acc/acc/runner/store"
 )
 
 // The kernel's limits on one argument and, with the usual stack, on all of them with the environment.
@@ -24,82 +25,78 @@ const (
 	longestCommand  = 2 << 20
 )
 
-func (d *daemon) submit(ctx context.Context, caller queue.User, s *api.Submission) (*api.Submitted, error) {
-	if err := d.checkSubmission(s); err != nil {
+// Submit keeps the programs of new jobs here, and has the controller queue them.
+func (n *Node) Submit(ctx context.Context, caller queue.User, s *api.Submission) (*api.Submitted, error) {
+	if err := n.checkSubmission(s); err != nil {
 		return nil, err
 	}
-	lock := d.spoolLock(caller.UID)
-	lock.RLock()
-	defer lock.RUnlock()
-
-	d.mu.Lock()
-	b := d.queue.Submitted(caller.UID, s.Token)
-	d.mu.Unlock()
-	if b == nil {
-		prepared, err := d.prepare(caller, s)
-		if err == nil {
-			err = d.change(func(q *queue.Queue, _ time.Time) (err error) {
-				b, err = q.Submit(prepared)
-				return err
-			})
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	// Not ctx: a caller that has gone may come back with the same token.
-	if err := d.sync(context.WithoutCancel(ctx)); err != nil {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		if d.queue.Retract(b, time.Now()) {
-			return nil, fmt.Errorf("not submitted: %w", err)
-		}
-	}
-	return &api.Submitted{First: b.First, Count: b.Size()}, nil
+	return n.enqueue(ctx, caller, &cluster.Enqueuing{Token: s.Token, Host: s.Host}, func() (*queue.Batch, error) { return n.prepare(caller, s) })
 }
 
-func (d *daemon) checkSubmission(s *api.Submission) error {
+func (n *Node) enqueue(ctx context.Context, caller queue.User, e *cluster.Enqueuing, prepare func() (*queue.Batch, error)) (*api.Submitted, error) {
+	lock := n.spoolLock(caller.UID)
+	lock.RLock()
+	defer lock.RUnlock()
+	b, refusal := prepare()
+	if refusal == nil {
+		e.Batch = b
+		return cluster.Ask(ctx, n.Net, caller, cluster.Enqueue, e)
+	}
+	if earlier, _, err := cluster.Try(ctx, n.Net, caller, cluster.Enqueue, &cluster.Enqueuing{Token: e.Token}); err == nil {
+		return earlier, nil // this is a repetition
+	}
+	return nil, refusal
+}
+
+// clone queues a copy of a job whose home is here.
+func (n *Node) clone(ctx context.Context, caller cluster.Caller, c *cluster.Cloning) (*api.Submitted, error) {
+	b := c.Batch
+	return n.enqueue(ctx, caller.User, &c.Enqueuing, func() (_ *queue.Batch, err error) {
+		if b.User, err = n.welcome(caller.User); err != nil {
+			return nil, err
+		}
+		return b, n.as(b.User, func(folder spool.Spool) error {
+			kept, manifest, err := folder.KeepImage(folder.Image(c.ID))
+			if err != nil {
+				return err
+			}
+			if i := slices.IndexFunc(manifest.Files, func(f image.File) bool { return f.Kind == image.Output }); i >= 0 {
+				return fmt.Errorf("cannot fork job %d: it has %s open for writing, and the copy would write over it", c.ID, manifest.Files[i].Path)
+			}
+			b.Commands = []queue.Command{{Program: kept, Args: queue.Convert[queue.Text](manifest.Args)}}
+			return nil
+		})
+	})
+}
+
+func (n *Node) checkSubmission(s *api.Submission) error {
 	switch {
 	case (s.From == "") == (len(s.Commands) == 0):
 		return errors.New("give either commands or an image")
 	case len(s.Indices) > 0 && len(s.Commands) != 1:
 		return errors.New("an array takes exactly one command")
-	case s.Host != "" && s.Host != d.Name:
-		return fmt.Errorf("there is no host %q: this queue has only %s", s.Host, d.Name)
 	case !filepath.IsAbs(string(s.Dir)):
 		return fmt.Errorf("the directory %q is not an absolute path", s.Dir)
 	case len(s.Token) > queue.MaxName:
 		return fmt.Errorf("the token is longer than %d bytes", queue.MaxName)
 	}
-	return errors.Join(checkName(s.Name), d.checkSpace(len(s.Commands)))
-}
-
-func checkName(name queue.Text) error {
-	if len(name) > queue.MaxName {
-		return fmt.Errorf("the name is longer than %d bytes", queue.MaxName)
-	}
-	return nil
+	return errors.Join(queue.CheckJobName(s.Name), n.CheckSpace(len(s.Commands)))
 }
 
 // prepare checks and copies what the jobs will run.
-func (d *daemon) prepare(caller queue.User, s *api.Submission) (*queue.Batch, error) {
-	caller.Name = nameOf(caller.UID)
+func (n *Node) prepare(caller queue.User, s *api.Submission) (*queue.Batch, error) {
 	b := &queue.Batch{
-		Token:   s.Token,
 		Setting: queue.Setting{User: caller, Dir: s.Dir, Env: s.Env, Umask: 0o022},
-		Indices: s.Indices, Name: s.Name, After: s.After, Submitted: time.Now(),
+		Indices: s.Indices, Name: s.Name, After: s.After,
 		Limits: s.Limits.Over(queue.Limits{Output: queue.DefaultOutput}),
 	}
 	if s.Umask != nil {
 		b.Umask = *s.Umask
 	}
-	if err := d.makeSpool(caller); err != nil {
+	if err := n.makeSpool(caller); err != nil {
 		return nil, err
 	}
-	return b, d.as(caller, func(folder spool.Spool) error {
-		if err := folder.Make(); err != nil {
-			return err
-		}
+	return b, n.as(caller, func(folder spool.Spool) error {
 		if _, err := os.Stat(string(s.Dir) + "/."); err != nil {
 			return fmt.Errorf("cannot run a job in %s: %w", s.Dir, errors.Unwrap(err))
 		}
@@ -111,14 +108,21 @@ func (d *daemon) prepare(caller queue.User, s *api.Submission) (*queue.Batch, er
 }
 
 func keepImage(folder spool.Spool, b *queue.Batch, s *api.Submission) error {
-	kept, manifest, err := folder.KeepImage(spool.Resolve(s.Dir, string(s.From)))
+	path := spool.Resolve(s.Dir, string(s.From))
+	if _, err := store.Peek(path); err != nil {
+		return err
+	}
+	if err := store.CheckIdle(path); err != nil {
+		return err
+	}
+	kept, manifest, err := folder.KeepImage(path)
 	if err != nil {
 		return err
 	}
 	b.Commands = []queue.Command{{Program: kept, Args: queue.Convert[queue.Text](manifest.Args)}}
 	b.Limits = s.Limits.Over(queue.Limits{Limits: manifest.Limits, Output: queue.DefaultOutput})
 	b.Env = queue.Environment{} // the image has its own
-	return checkLimits(kept, b.Limits)
+	return kept.Check(b.Limits)
 }
 
 func keepPrograms(folder spool.Spool, b *queue.Batch, commands []api.Command) error {
@@ -143,7 +147,7 @@ func keepPrograms(folder spool.Spool, b *queue.Batch, commands []api.Command) er
 			programs[args[0]] = kept
 		}
 		b.Commands = append(b.Commands, queue.Command{Program: kept, Args: args})
-		return checkLimits(kept, b.Limits)
+		return kept.Check(b.Limits)
 	}
 	for _, command := range commands {
 		if err := keep(command.Args); err != nil && command.Place != "" {
@@ -166,12 +170,4 @@ func checkArguments(args []queue.Text, size int) (int, error) {
 		}
 	}
 	return size, nil
-}
-
-// checkLimits refuses limits to which a program cannot be held.
-func checkLimits(p queue.Program, limits queue.Limits) error {
-	if limits.Every < 0 || limits.Time < 0 {
-		return errors.New("a duration is negative")
-	}
-	return program.Require(string(p.Name), p.Features, program.NeedsOf(limits.Limits.Over(image.Limits{}))...)
 }

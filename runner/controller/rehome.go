@@ -1,0 +1,78 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/acc/acc/runner/cluster"
+	"github.com/acc/acc/runner/queue"
+)
+
+// rehome stops a job, copies its files to a host, and lets it go on there if accept does.
+// If anything fails, even the controller, the job goes on at its old home.
+func (c *Controller) rehome(ctx context.Context, j *queue.Job, to *queue.Host, accept func(*cluster.Copied) bool) (refusal error) {
+	q := c.queue
+	err := c.await(ctx, func() bool {
+		if refusal = q.CheckRehome(j, to); refusal != nil || j.Home == to.ID {
+			return true
+		}
+		return c.isAtRest(j) && q.BeginCopy(j)
+	})
+	if err = cmp.Or(err, refusal); err != nil {
+		return err
+	}
+	var home queue.Host
+	_ = c.change(func(*queue.Queue, time.Time) error {
+		if home = *q.Origin(j); home.ID != to.ID {
+			q.Hold(j, true)
+			_ = q.Yield(j) // it is movable
+		}
+		return nil
+	})
+	if home.ID == to.ID {
+		_, err := c.moveTo(ctx, j, to)
+		return err
+	}
+	defer func() {
+		_ = c.change(func(*queue.Queue, time.Time) error {
+			q.EndCopy(j)
+			q.Hold(j, false)
+			return nil
+		})
+	}()
+	if err := c.handOver(ctx, j, home, to, accept); err != nil {
+		return fmt.Errorf("cannot rehome job %d: %w", j.ID, err)
+	}
+	return c.confirm(ctx)
+}
+
+func (c *Controller) handOver(ctx context.Context, j *queue.Job, home queue.Host, to *queue.Host, accept func(*cluster.Copied) bool) (refusal error) {
+	var target queue.Host
+	err := c.await(ctx, func() bool {
+		if target = *to; c.isAtRest(j) && (j.State == queue.Running || j.State.Ended()) {
+			refusal = cmp.Or(j.Refusal(), fmt.Errorf("it is %s", j.State))
+		}
+		return c.isAtRest(j)
+	})
+	if err = cmp.Or(err, refusal); err != nil {
+		return err
+	}
+	copied, err := cluster.Call(ctx, c.Net, target, j.Batch.User, cluster.Copy, &cluster.Copying{ID: j.ID, Home: home})
+	switch {
+	case err != nil:
+		return err
+	case copied.Needs != "":
+		return fmt.Errorf("it has %s open, which is not in a folder that is shared with %s", copied.Needs, target.Name)
+	case !accept(copied):
+		return fmt.Errorf("%s does not have its working directory", target.Name)
+	}
+	return c.change(func(q *queue.Queue, _ time.Time) error {
+		err := q.CheckRehome(j, to)
+		if err == nil {
+			q.Rehome(j, to)
+		}
+		return err
+	})
+}

@@ -1,0 +1,108 @@
+package queue
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// shunFor is how long a job stays away from a host that has failed it.
+const shunFor = 30 * time.Second
+
+// A site is a way to run a job: on a host, with its files and logs at home.
+type site struct{ host, home *Host }
+
+// origin is the host that has the job's program, and its image and logs if it has run.
+func (j *Job) origin() HostID {
+	if j.Runs > 0 {
+		return j.Home
+	}
+	return j.Batch.Origin
+}
+
+// A lane is a user's jobs that can go to the same hosts. They start in order,
+// but do not hold up those of other lanes that can go elsewhere.
+type lane struct {
+	origin, want HostID
+	movable      bool
+}
+
+func (j *Job) lane() lane { return lane{j.origin(), j.Want, j.Movable()} }
+
+// siteOn says how a queued job would run on a host that had room, or else why it cannot.
+//
+// A job's files are on its origin. It starts on another host as on its own if
+// its folder is shared with that; otherwise only by way of a deputy, or because
+// its submitter has said so.
+func (q *Queue) siteOn(j *Job, h *Host) (_ site, why string) {
+	origin := q.Host(j.origin())
+	switch why := h.closedTo(j.Batch.User); {
+	case why != "":
+		return site{}, why
+	case h == origin:
+		return site{h, h}, ""
+	case origin.presence != Up || origin.closing:
+		return site{}, origin.absence()
+	case !j.Movable() && j.Runs == 0 && j.Want == h.ID:
+		return site{h, h}, ""
+	case j.Runs == 0 && h.unfitFor(origin) == "" && Within(h.SharedWith(origin.Profile), string(j.Batch.Dir)):
+		return site{h, h}, ""
+	case !j.Movable():
+		return site{}, fmt.Sprintf("its files are on %s, and only a program that accbuild built can reach them from afar", origin.Name)
+	}
+	return site{h, origin}, h.unfitFor(origin)
+}
+
+// sites lists where a queued job could run if there were room.
+func (q *Queue) sites(j *Job, now time.Time) (sites []site) {
+	for _, h := range q.hosts {
+		if j.Want != 0 && j.Want != h.ID || j.Shuns(h.ID, now) || h.limit().lacks(Quota{}, j.Limits) != "" {
+			continue
+		}
+		if s, why := q.siteOn(j, h); why == "" {
+			sites = append(sites, s)
+		}
+	}
+	return sites
+}
+
+// A round is the hosts' room during one round of choosing.
+type round struct {
+	taken  map[*Host]Quota
+	closed map[*Host]bool // a job that comes first is waiting for them
+}
+
+func (r round) used(h *Host) Quota { return cmp.Or(r.taken[h], h.used) }
+
+// best picks a site with room: one for which the job is cleared, or its own host, or else the emptiest.
+func (r round) best(j *Job, sites []site) (site, bool) {
+	sites = slices.DeleteFunc(slices.Clone(sites), func(s site) bool {
+		return r.closed[s.host] || s.host.limit().lacks(r.used(s.host), j.Limits) != ""
+	})
+	if len(sites) == 0 {
+		return site{}, false
+	}
+	rank := func(s site) []float64 {
+		return []float64{unless(j.Cleared && s.home.ID == j.Home), unless(s.host.ID == j.origin()),
+			float64(r.used(s.host).Slots) / float64(s.host.limit().Slots)}
+	}
+	return slices.MinFunc(sites, func(a, b site) int { return slices.Compare(rank(a), rank(b)) }), true
+}
+
+func unless(condition bool) float64 {
+	if condition {
+		return 0
+	}
+	return 1
+}
+
+func (j *Job) shun(host HostID, now time.Time) {
+	if host == j.Home {
+		return
+	}
+	if j.shunned == nil {
+		j.shunned = make(map[HostID]time.Time)
+	}
+	j.shunned[host] = now.Add(shunFor)
+}
