@@ -90,6 +90,12 @@ func TestDecisions(t *testing.T) {
 		{"outside load counts", func(c *cluster) { c.start("a", 1, busy); c.host("a").Others, c.host("b").Others = 2, 2 }, "a0 b0 c1", 1, ""},
 		{"spare cores are no load", func(c *cluster) { c.start("a", 4, busy); c.host("a").Cores = 4 }, "a4 b0 c0", 0, ""},
 		{"a swamped host hides no other", func(c *cluster) { c.start("a", 2, busy); c.host("b").Others = 500 }, "a1 b0 c1", 1, ""},
+		{"hosts on the same cores gain nothing", func(c *cluster) {
+			c.start("a", 4, busy)
+			for _, h := range c.hosts {
+				h.Processors = "the same"
+			}
+		}, "a4 b0 c0", 0, ""},
 		{"sleepers stay", func(c *cluster) { c.start("a", 3, Job{Home: "a"}); c.host("a").Others = 4 }, "a3 b0 c0", 0, ""},
 		{"fixed jobs stay", func(c *cluster) { c.start("a", 3, Job{Home: "a", Demand: 1, Fixed: true}) }, "a3 b0 c0", 0, ""},
 		{"a target needs room", func(c *cluster) { c.start("a", 6, busy); c.host("b").Room, c.host("c").Room = 0, 1 }, "a5 b0 c1", 1, ""},

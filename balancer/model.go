@@ -8,6 +8,8 @@ import (
 // A Host is what one host has reported, with the jobs that the queue has put on it.
 type Host struct {
 	Name string
+	// Processors, if set, names its cores. Hosts that share theirs have only slots to offer each other.
+	Processors string
 	// Cores is how many threads it runs at once.
 	Cores float64
 	// Speed is what one core does in a second, in any unit that all hosts share.
@@ -140,7 +142,7 @@ func (p prospect) surplus(horizon time.Duration) float64 {
 
 func (b *Balancer) appraise(j *Job, from, to *node) prospect {
 	p := prospect{cost: between(from, to).MoveTime(j.Memory)}
-	if j.Demand >= idle {
+	if shared := from.Processors != "" && from.Processors == to.Processors; j.Demand >= idle && (!shared || from.Waiting > 0) {
 		p.cpu = min(1, j.Demand) * (1 - to.price(to.threads, j.Demand)/from.price(from.threads-j.Demand, j.Demand))
 	}
 	// With more of a core it would make its calls faster too.
