@@ -79,11 +79,13 @@ func (b *Balancer) Report(now time.Duration, h Host) {
 	}
 	h.Jobs = append(n.Jobs[:0], h.Jobs...)
 	n.Host, n.heard, n.threads = h, now, h.Others
-	demand := float64(h.Waiting)
 	for i := range h.Jobs {
-		demand += h.Jobs[i].Demand
+		n.threads += h.Jobs[i].Demand
 	}
-	n.add(demand)
+	if h.Waiting > 0 { // spare cores are of no use to those, and a long queue is no worse than a short one
+		n.threads = max(n.threads, h.Cores) + min(float64(h.Waiting), 2*h.Cores)
+	}
+	n.add(0)
 }
 
 func positive(x float64) bool { return x > 0 && !math.IsInf(x, 0) }
@@ -138,6 +140,8 @@ type Standing struct {
 	Load float64
 	// Score is 50 for the mean load, and 10 more for each standard deviation above it.
 	Score float64
+	// Others is the host's, as far as it is believed.
+	Others float64
 	// Light says that it is on the ring.
 	Light bool
 }
@@ -148,7 +152,7 @@ func (b *Balancer) Standing(host string) (Standing, bool) {
 	if n == nil || b.scale == (scale{}) {
 		return Standing{}, false
 	}
-	return Standing{Load: n.load(), Score: b.scale.score(n.level), Light: n.member}, true
+	return Standing{Load: n.load(), Score: b.scale.score(n.level), Others: n.Others, Light: n.member}, true
 }
 
 // Traffic returns the counts so far.

@@ -148,6 +148,21 @@ func TestDecisions(t *testing.T) {
 	}
 }
 
+func TestPlacement(t *testing.T) {
+	c := newCluster("a", "b", "c")
+	c.host("a").Cores, c.host("b").Speed, c.host("c").Speed = 2, 1.1, 2
+	c.run(time.Second)
+	for _, test := range []struct {
+		host           string
+		jobs, atOrigin int
+		better         bool
+	}{{"b", 0, 1, false}, {"b", 0, 2, true}, {"c", 0, 0, true}, {"c", 1, 0, false}, {"unknown", 0, 9, false}} {
+		if burden := c.Burden(test.host, test.jobs, "a", test.atOrigin); burden < 1 != test.better {
+			t.Errorf("%+v: the burden is %v", test, burden)
+		}
+	}
+}
+
 func TestBriefLoadMovesNoLargeJob(t *testing.T) {
 	c := newCluster("a", "b")
 	c.start("a", 1, Job{Home: "a", Demand: 1, Memory: 8 * gib, Age: 24 * time.Hour})

@@ -54,11 +54,12 @@ type Job struct {
 	Calls, Bytes float64
 }
 
+// Margin is the least part of its time that a job must gain by leaving a host. It is above the noise of a probe.
+const Margin = 0.15
+
 const (
 	// fixedCost is the part of a move that does not depend on the image's size.
 	fixedCost = 50 * time.Millisecond
-	// margin is the least part of its time that a job must gain. It is above the noise of a probe.
-	margin = 0.15
 	// idle is the Demand below which a job has no use for a better CPU.
 	idle = 0.05
 )
@@ -100,6 +101,10 @@ func (n *node) price(there, more float64) float64 {
 	return (there+more)*n.stretch(there+more) - there*n.stretch(there)
 }
 
+func (n *node) sharesCores(other *node) bool {
+	return n.Processors != "" && n.Processors == other.Processors
+}
+
 // reserve is the memory that a host should keep free.
 func (n *node) reserve() uint64 { return n.Memory / 20 }
 
@@ -134,7 +139,7 @@ func (p prospect) gain() float64 { return p.cpu + p.io }
 
 // surplus is the seconds saved within the horizon, less the move's own.
 func (p prospect) surplus(horizon time.Duration) float64 {
-	if p.gain() < margin {
+	if p.gain() < Margin {
 		return 0
 	}
 	return p.gain()*horizon.Seconds() - p.cost.Seconds()
@@ -142,7 +147,7 @@ func (p prospect) surplus(horizon time.Duration) float64 {
 
 func (b *Balancer) appraise(j *Job, from, to *node) prospect {
 	p := prospect{cost: between(from, to).MoveTime(j.Memory)}
-	if shared := from.Processors != "" && from.Processors == to.Processors; j.Demand >= idle && (!shared || from.Waiting > 0) {
+	if j.Demand >= idle && (!to.sharesCores(from) || from.Waiting > 0) {
 		p.cpu = min(1, j.Demand) * (1 - to.price(to.threads, j.Demand)/from.price(from.threads-j.Demand, j.Demand))
 	}
 	// With more of a core it would make its calls faster too.

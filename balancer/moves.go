@@ -118,7 +118,7 @@ func (b *Balancer) lightestFor(j *Job) (lightest *node) {
 func (b *Balancer) bringHome(from *node) {
 	for i := range from.Jobs {
 		j := &from.Jobs[i]
-		if b.deputyTime(j, from) < margin || !b.mayMove(j) {
+		if b.deputyTime(j, from) < Margin || !b.mayMove(j) {
 			continue
 		}
 		if home := b.byName[j.Home]; home != nil && b.appraise(j, from, home).surplus(j.Age) > 0 && b.accepts(home, j) {

@@ -39,7 +39,7 @@ func (s scale) threshold() float64 {
 
 // required is the score that a host must meet to be better for a job of n's, and still light.
 func (s scale) required(n *node) float64 {
-	return min(s.threshold(), s.score(math.Log((1-margin)*n.stretch(n.threads))))
+	return min(s.threshold(), s.score(math.Log((1-Margin)*n.stretch(n.threads))))
 }
 
 func (s scale) lightestLoad() float64 { return math.Exp(s.lightest) }

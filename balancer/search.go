@@ -26,7 +26,7 @@ func (Ring) prepare(b *Balancer) {
 		switch light := n.Room > 0 && b.scale.score(n.level) <= threshold; {
 		case n.member && !light:
 			b.ring.delete(n)
-		case !n.member && light && (n.level < n.leftLevel-margin || b.now >= n.leftAt+exile):
+		case !n.member && light && (n.level < n.leftLevel-Margin || b.now >= n.leftAt+exile):
 			b.ring.insert(n)
 		}
 	}

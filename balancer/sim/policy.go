@@ -27,7 +27,7 @@ var (
 	Probed      = Policy{Name: "probed placement", place: onLightest}
 	TwoChoices  = Policy{Name: "two choices", place: onLighterOfTwo, search: twoChoices}
 	RingAlone   = Policy{Name: "ring alone", place: atOrigin, search: ring}
-	Default     = Policy{Name: "placement and ring", place: onLightest, search: ring}
+	Default     = Policy{Name: "placement and ring", place: awayIfLighter, search: ring}
 	Oracle      = Policy{Name: "oracle", place: onLightest, perfect: true}
 )
 
@@ -56,6 +56,14 @@ func onShortestQueue(r *run, _ *host) *host {
 // onLightest picks the host on which the job would run fastest.
 func onLightest(r *run, _ *host) *host {
 	return r.least(func(h *host) float64 { return h.stretch(1) })
+}
+
+// awayIfLighter is the queue's rule: a job needs a reason to start far from its files.
+func awayIfLighter(r *run, origin *host) *host {
+	if lightest := onLightest(r, origin); lightest.stretch(1) < (1-balancer.Margin)*origin.stretch(1) {
+		return lightest
+	}
+	return origin
 }
 
 func (r *run) least(load func(*host) float64) *host {
@@ -89,7 +97,7 @@ func (r *run) balancePerfectly() {
 	}
 }
 
-// A ranking is a heap of hosts. Only the key of the first may change, and only upwards.
+// A ranking is a heap of hosts. Their keys may rise, but not fall.
 type ranking struct {
 	entries []ranked
 	key     func(*host) float64
@@ -111,8 +119,9 @@ func rank(hosts []*host, key func(*host) float64) *ranking {
 
 // first returns the host with the least key.
 func (r *ranking) first() *host {
-	r.entries[0].key = r.key(r.entries[0].host)
-	heap.Fix(r, 0)
+	for top := &r.entries[0]; top.key != r.key(top.host); heap.Fix(r, 0) {
+		top.key = r.key(top.host)
+	}
 	return r.entries[0].host
 }
 

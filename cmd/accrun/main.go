@@ -15,6 +15,18 @@ import (
 )
 
 func main() {
+	err := rootCommand().Execute()
+	if code, ok := errors.AsType[exitCode](err); ok {
+		os.Exit(int(code))
+	} else if err != nil {
+		console{}.Error(err)
+		os.Exit(runner.ExitError)
+	}
+}
+
+const queueGroup, clusterGroup = "The queue:", "The cluster:"
+
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "accrun",
 		Short: "Meter, limit, save, restore and queue programs that accbuild has built",
@@ -28,17 +40,12 @@ func main() {
 	root.SetFlagErrorFunc(usageError)
 	cobra.EnableCommandSorting = false
 	addGroup(root, "One program:", runCommand(), restoreCommand(), inspectCommand(), verifyCommand())
-	addGroup(root, "The queue:", append([]*cobra.Command{submitCommand(), lsCommand(), logsCommand(), waitCommand()}, controlCommands()...)...)
-	addGroup(root, "The cluster:", clusterCommands()...)
+	addGroup(root, queueGroup, append([]*cobra.Command{submitCommand(), lsCommand(), logsCommand(), waitCommand()}, controlCommands()...)...)
+	addGroup(root, clusterGroup, clusterCommands()...)
+	addGroup(root, "Watching:", uiCommand(), topCommand(), shellCommand(), movesCommand(), metricsCommand())
 	addGroup(root, "The daemon:", serveCommand(), quotaCommand(), shutdownCommand(), keepCommand())
-
-	err := root.Execute()
-	if code, ok := errors.AsType[exitCode](err); ok {
-		os.Exit(int(code))
-	} else if err != nil {
-		console{}.Error(err)
-		os.Exit(runner.ExitError)
-	}
+	addCompletions(root)
+	return root
 }
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {

@@ -86,7 +86,8 @@ func commandsOf(args []string, file string, hasImage bool) ([]api.Command, error
 	return joblist.Commands(file, opened)
 }
 
-func submit(cmd *cobra.Command, s api.Submission) error {
+// inherit gives a submission a token, and what its jobs take from this process.
+func inherit(s *api.Submission) error {
 	dir, err := os.Getwd()
 	if err != nil {
 		return err
@@ -94,6 +95,13 @@ func submit(cmd *cobra.Command, s api.Submission) error {
 	umask := syscall.Umask(0)
 	syscall.Umask(umask)
 	s.Token, s.Dir, s.Env, s.Umask = rand.Text(), queue.Text(dir), queue.NewEnvironment(os.Environ()), &umask
+	return nil
+}
+
+func submit(cmd *cobra.Command, s api.Submission) error {
+	if err := inherit(&s); err != nil {
+		return err
+	}
 	submitted, err := call(cmd, api.Submit, s)
 	if err != nil {
 		return err

@@ -49,6 +49,7 @@ name, quota and place in a cluster are remembered from one start to the next.`,
 	flags.StringVar(&config.Join, "join", "", "join the cluster that made this `TOKEN`")
 	flags.StringArrayVar(&config.Shared, "shared", nil, "a `FOLDER` that is the same on each host that declares it; repeat it, or give none")
 	flags.Var((*quantity.Interval)(&config.Lease), "lease", "as the controller, how long until a silent host counts as down (at first, 15s)")
+	flags.StringVar(&config.Balance, "balance", "", "as the controller, whether to move jobs from busy hosts: `on|off` (at first, on)")
 	flags.StringSliceVar(&config.Etcd.URLs, "etcd", nil, "keep the cluster's state in the etcd at these `URLS`, and stand for controller")
 	flags.StringVar(&config.Etcd.CACert, "etcd-cacert", "", "the `FILE` with the authority of that etcd's certificates")
 	flags.StringVar(&config.Etcd.Cert, "etcd-cert", "", "the `FILE` with this host's certificate for it")

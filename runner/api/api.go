@@ -109,6 +109,8 @@ type Renaming struct {
 type LogRequest struct {
 	ID      queue.ID `json:"id"`
 	Offsets [2]int64 `json:"offsets"`
+	// Tail, if set, skips all but about so many bytes at the end of each.
+	Tail int64 `json:"tail,omitempty"`
 	// Follow holds back an empty chunk until the job has ended.
 	Follow bool `json:"follow,omitempty"`
 }
@@ -116,6 +118,8 @@ type LogRequest struct {
 // A LogChunk is the next part of both logs.
 type LogChunk struct {
 	Data [2][]byte `json:"data"`
+	// Offsets are where the data ends.
+	Offsets [2]int64 `json:"offsets"`
 	// More says to ask again.
 	More bool `json:"more"`
 }

@@ -26,6 +26,8 @@ type Settings struct {
 	Shared []string       `json:"shared,omitempty"`
 	Lease  time.Duration  `json:"lease_ns,omitempty"`
 	Etcd   state.External `json:"etcd,omitzero"`
+	// Balance is "on", "off", or "" for on.
+	Balance string `json:"balance,omitempty"`
 }
 
 // A Membership is what a host remembers of itself and of its cluster.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/acc/acc/runner/api"
+	"github.com/acc/acc/runner/load"
 	"github.com/acc/acc/runner/queue"
 	"github.com/acc/acc/runner/ticket"
 	"github.com/acc/acc/runner/trust"
@@ -99,12 +100,16 @@ type Report struct {
 	Renew bool `json:"renew,omitempty"`
 	// Last ends the session, and is answered once all is on disk.
 	Last bool `json:"last,omitempty"`
+	// Load comes when the last Receipt asked for it, and there is a new one.
+	Load *load.Report `json:"load,omitempty"`
 }
 
 // A Receipt tells which of the controller's commits will hold a report, and up to which they are on disk.
 type Receipt struct {
 	Commit uint64 `json:"commit"`
 	Stored uint64 `json:"stored"`
+	// Measure asks for the host's load.
+	Measure bool `json:"measure,omitempty"`
 }
 
 // Orders are for a host's keepers. The roster comes with them when it has changed.
@@ -143,6 +148,7 @@ type Holdings struct {
 
 // An Admission asks a host to expect a job from the calling one.
 type Admission struct {
+	Job      queue.ID      `json:"job"`
 	Patience time.Duration `json:"patience_ns"`
 	Shared   []string      `json:"shared,omitempty"`
 }

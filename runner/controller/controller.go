@@ -29,6 +29,8 @@ type Config struct {
 	Turn time.Duration
 	// Lease is how long a host that has fallen silent may still run jobs that could go on without it.
 	Lease time.Duration
+	// Balance says to place and move jobs by the hosts' loads.
+	Balance bool
 	// Listen opens this host to others, and returns its addresses.
 	Listen func() ([]string, error)
 	// CheckSpace fails unless the store has room for this many records.
@@ -47,6 +49,7 @@ type Controller struct {
 	mu          sync.Mutex
 	queue       *queue.Queue
 	self        *queue.Host
+	balancing   balancing
 	sessions    map[queue.HostID]*session
 	attachments map[queue.HostID]uint64 // how many each host has begun
 	// staleBackups has the jobs whose checkpoints are being copied, and whether there is a newer one.
@@ -76,6 +79,7 @@ func (o *Office) Take(ctx context.Context, config Config) (*Controller, error) {
 	if c.self, err = c.queue.Admit(c.Net.Self, config.Self); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnfit, err)
 	}
+	c.startBalancing()
 	c.publishRoster()
 	o.holder.Store(c)
 	return c, nil
@@ -213,6 +217,7 @@ func (c *Controller) Run(ctx context.Context) error {
 		case <-c.dirty:
 		case <-tick.C:
 			c.mu.Lock()
+			c.balance(time.Now())
 			c.advance()
 			c.mu.Unlock()
 		case <-c.life.Done():

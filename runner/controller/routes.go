@@ -45,6 +45,8 @@ func NewOffice(net *cluster.Net) *Office {
 	offer(o, api.Drain, (*Controller).drain)
 	offer(o, api.Remove, (*Controller).remove)
 	offer(o, api.Token, (*Controller).token)
+	offer(o, api.Survey, (*Controller).survey)
+	offer(o, api.Moves, (*Controller).moves)
 	return o
 }
 

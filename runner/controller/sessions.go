@@ -151,7 +151,7 @@ func (c *Controller) apply(host *queue.Host, news []cluster.News, now time.Time)
 	for _, n := range news {
 		if n.Lost {
 			c.queue.Lose(host.ID, n.Event.Run, n.Certain, now)
-		} else if j := c.queue.Apply(host.ID, n.User, n.Event); j != nil {
+		} else if j := c.applyEvent(host, n.User, n.Event, now); j != nil {
 			c.tendBackup(j, n.Event.Kind)
 		}
 	}
@@ -165,13 +165,14 @@ func (c *Controller) tell(ctx context.Context, caller cluster.Caller, r *cluster
 		return nil, err
 	}
 	s.heard = time.Now()
+	c.hearLoad(s.host, r.Load, s.heard)
 	if c.apply(s.host, r.News, s.heard); r.Last {
 		c.endSession(s.host, queue.Silent)
 	}
 	if len(r.News) > 0 || r.Last {
 		c.advance()
 	}
-	receipt := &cluster.Receipt{Commit: c.needed(), Stored: c.stored}
+	receipt := &cluster.Receipt{Commit: c.needed(), Stored: c.stored, Measure: c.wantsLoads(s.heard)}
 	c.mu.Unlock()
 
 	switch {

@@ -40,6 +40,8 @@ func (d *daemon) readMembership() (err error) {
 		return fmt.Errorf("--name %.60q: use letters, digits, '.', '-' and '_'", given.Name)
 	} else if given.Lease != 0 && given.Lease < shortestLease {
 		return fmt.Errorf("--lease is at least %v", shortestLease)
+	} else if m.Balance = cmp.Or(given.Balance, m.Balance); m.Balance != "" && m.Balance != "on" && m.Balance != "off" {
+		return fmt.Errorf("--balance is on or off, not %.40q", m.Balance)
 	}
 	m.Name, m.Listen, m.Lease = cmp.Or(given.Name, m.Name), cmp.Or(given.Listen, m.Listen), cmp.Or(given.Lease, m.Lease)
 	if given.Shared != nil {

@@ -58,6 +58,7 @@ func (d *daemon) takeRole(store *state.Store) error {
 func (d *daemon) controllerConfig(store *state.Store) controller.Config {
 	return controller.Config{
 		Store: store, Net: d.net, Self: d.profile(), Turn: d.Turn, Lease: d.lease(), Listen: d.listenForPeers, CheckSpace: d.checkSpace, Log: d.Log,
+		Balance: d.member.Balance != "off",
 	}
 }
 

@@ -21,6 +21,7 @@ func (d *daemon) routes() http.Handler {
 	route(mux, api.Logs, d.node.Logs)
 	route(mux, api.Save, d.node.Save)
 	route(mux, api.Shutdown, d.shutdown)
+	route(mux, api.Collect, collect)
 
 	forward(mux, d.net, api.List)
 	forward(mux, d.net, api.Wait)
@@ -39,6 +40,8 @@ func (d *daemon) routes() http.Handler {
 	forward(mux, d.net, api.Drain)
 	forward(mux, d.net, api.Remove)
 	forward(mux, d.net, api.Token)
+	forward(mux, d.net, api.Survey)
+	forward(mux, d.net, api.Moves)
 	return mux
 }
 

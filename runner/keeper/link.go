@@ -42,6 +42,9 @@ type Link struct {
 	orders    chan Order
 }
 
+// Pid returns the keeper's process id.
+func (l *Link) Pid() int { return l.pid }
+
 func (l *Link) socket() string {
 	return filepath.Join(l.dir, fmt.Sprintf("%d-%d-%s", l.User, l.pid, l.name))
 }

@@ -21,6 +21,8 @@ type Report struct {
 	Others float64 `json:"others"`
 	Memory uint64  `json:"memory"`
 	Free   uint64  `json:"free"`
+	// RoundTrip is to the controller. A Meter leaves it to its owner.
+	RoundTrip time.Duration `json:"round_trip_ns"`
 	// Jobs leaves out those that are too new to have been measured.
 	Jobs map[queue.ID]Job `json:"jobs,omitempty"`
 }
@@ -40,7 +42,7 @@ type Job struct {
 const (
 	// shortestInterval is the least time between readings. On a host with many
 	// threads it is longer, so that they take one part in thrift of one core.
-	shortestInterval = 250 * time.Millisecond
+	shortestInterval = 150 * time.Millisecond
 	thrift           = 100
 	// Stale is the age past which a reading says nothing about now.
 	Stale = 8 * time.Second
@@ -53,7 +55,6 @@ type Meter struct {
 	probe    probe
 	last     reading
 	due      time.Time
-	report   *Report
 }
 
 // A reading is the counters at one moment.
@@ -69,18 +70,18 @@ type reading struct {
 // NewMeter returns a meter of this host.
 func NewMeter() *Meter { return &Meter{system: system{os.DirFS("/")}} }
 
-// Measure returns the latest report, which it renews if that is due. It returns nil
-// until it has two readings. Parents gives each job's parent process, which is not
-// counted with it. The caller must not change the report.
-func (m *Meter) Measure(parents map[queue.ID]int) *Report {
+// Measure takes a reading if one is due, and returns a report if there is also a
+// recent one to compare it with. Parents gives each job's parent process, which
+// is not counted with it.
+func (m *Meter) Measure(parents map[queue.ID]int) (report *Report) {
 	if now := time.Now(); now.After(m.due) {
-		cost := onCPU(func() { m.read(now, affinity(), parents) })
+		cost := onCPU(func() { report = m.read(now, affinity(), parents) })
 		m.due = now.Add(min(max(shortestInterval, thrift*cost), Stale/2))
 	}
-	return m.report
+	return report
 }
 
-func (m *Meter) read(now time.Time, cpus []int, parents map[queue.ID]int) {
+func (m *Meter) read(now time.Time, cpus []int, parents map[queue.ID]int) *Report {
 	before := m.last
 	m.last = reading{at: now, ticks: m.system.ticks(cpus), jobs: make(map[queue.ID]counters)}
 	if len(parents) > 0 {
@@ -92,8 +93,8 @@ func (m *Meter) read(now time.Time, cpus []int, parents map[queue.ID]int) {
 		}
 	}
 	elapsed := now.Sub(before.at)
-	if m.report = nil; elapsed > Stale {
-		return
+	if elapsed > Stale {
+		return nil
 	}
 
 	r := &Report{Speed: m.probe.speed(now), Jobs: make(map[queue.ID]Job)}
@@ -112,7 +113,7 @@ func (m *Meter) read(now time.Time, cpus []int, parents map[queue.ID]int) {
 	}
 	m.last.others = r.Others
 	m.system.describe(r, cpus)
-	m.report = r
+	return r
 }
 
 // A system is the root of a file system with /proc and /sys. What cannot be read there counts as nothing.

@@ -44,8 +44,7 @@ func (m *machine) job(ran, waited time.Duration, calls int) {
 
 func (m *machine) read() *Report {
 	m.now = m.now.Add(time.Second)
-	m.meter.read(m.now, []int{1}, map[queue.ID]int{1: 10})
-	return m.meter.report
+	return m.meter.read(m.now, []int{1}, map[queue.ID]int{1: 10})
 }
 
 func near(t *testing.T, what string, got, want float64) {

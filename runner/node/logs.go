@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/acc/acc/runner/api"
@@ -44,7 +45,12 @@ func (n *Node) readLog(_ context.Context, caller cluster.Caller, request *api.Lo
 	var chunk api.LogChunk
 	return &chunk, n.as(caller.User, func(folder spool.Spool) (err error) {
 		for i := 0; i < len(spool.Streams) && err == nil; i++ {
-			chunk.Data[i], err = folder.ReadLog(request.ID, spool.Streams[i], request.Offsets[i], chunkSize)
+			offset := request.Offsets[i]
+			if info, err := os.Stat(folder.Log(request.ID, spool.Streams[i])); err == nil && request.Tail > 0 {
+				offset = max(offset, info.Size()-request.Tail)
+			}
+			chunk.Data[i], err = folder.ReadLog(request.ID, spool.Streams[i], offset, chunkSize)
+			chunk.Offsets[i] = offset + int64(len(chunk.Data[i]))
 			chunk.More = chunk.More || len(chunk.Data[i]) == chunkSize
 		}
 		return err

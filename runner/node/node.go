@@ -45,6 +45,7 @@ type Config struct {
 type Node struct {
 	Config
 	boot     string
+	gauge    *gauge
 	attached chan struct{} // closed once the controller has first taken it in
 	wake     chan struct{} // there is news to post
 	spools   sync.Map      // of each UID, a *sync.RWMutex that keeps Sweep and Submit apart
@@ -79,7 +80,7 @@ type ending struct {
 // New takes over the keepers of earlier daemons, and offers the host's procedures.
 func New(config Config) (*Node, error) {
 	n := &Node{
-		Config: config, attached: make(chan struct{}), wake: make(chan struct{}, 1),
+		Config: config, gauge: newGauge(), attached: make(chan struct{}), wake: make(chan struct{}, 1),
 		keepers: make(map[*slot]bool), busy: make(map[*slot]queue.Run), stays: make(map[queue.Run]*stay),
 		visits: make(map[trust.Fingerprint]*visit), copies: make(map[queue.ID]func()),
 	}

@@ -203,7 +203,7 @@ func (s *session) report(ctx context.Context) error {
 func (s *session) tell(ctx context.Context, last bool) error {
 	s.mu.Lock()
 	asked, told := keeper.Now(), len(s.ends)
-	report := &cluster.Report{Session: s.Session, News: s.outbox, Renew: !s.Permanent && asked-s.renewed > s.Lease/15, Last: last}
+	report := &cluster.Report{Session: s.Session, News: s.outbox, Renew: !s.Permanent && asked-s.renewed > s.Lease/15, Last: last, Load: s.gauge.take()}
 	s.outbox = []cluster.News{}
 	s.mu.Unlock()
 	if !s.Permanent {
@@ -224,7 +224,9 @@ func (s *session) tell(ctx context.Context, last bool) error {
 	if s.forgetStored(receipt.Stored); report.Renew && !last {
 		s.renew(asked)
 	}
-	s.releaseKeepers(idleLife)
+	if s.releaseKeepers(idleLife); receipt.Measure {
+		s.measure(keeper.Now() - asked)
+	}
 	return nil
 }
 

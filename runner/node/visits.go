@@ -25,6 +25,7 @@ const ticketLife = time.Hour
 // come, a guest process takes them over, and answers to the job's home alone.
 type visit struct {
 	remote.Stay
+	job    queue.ID
 	user   queue.User
 	lines  [remote.Lines]*os.File
 	expiry *time.Timer
@@ -34,7 +35,7 @@ type visit struct {
 func (n *Node) arrange(move queue.Order) {
 	order := keeper.Order{Order: move}
 	var err error
-	if order.Stay, err = n.ticketFor(move.To.ID, *move.Owner); err != nil {
+	if order.Stay, err = n.ticketFor(move.Run.Job, move.To.ID, *move.Owner); err != nil {
 		order.Refusal = err.Error()
 	}
 	n.mu.Lock()
@@ -43,7 +44,7 @@ func (n *Node) arrange(move queue.Order) {
 }
 
 // ticketFor returns nil for this host itself.
-func (n *Node) ticketFor(id queue.HostID, user queue.User) (*remote.Stay, error) {
+func (n *Node) ticketFor(job queue.ID, id queue.HostID, user queue.User) (*remote.Stay, error) {
 	host, err := n.Net.Host(id)
 	if err != nil || host.Key == n.Net.Self {
 		return nil, err
@@ -54,7 +55,7 @@ func (n *Node) ticketFor(id queue.HostID, user queue.User) (*remote.Stay, error)
 	stay.Shared = n.Profile().SharedWith(host.Profile)
 	ctx, cancel := context.WithTimeout(context.Background(), 2*stay.Patience)
 	defer cancel()
-	granted, err := cluster.Call(ctx, n.Net, host, user, cluster.Admit, &cluster.Admission{Patience: stay.Patience, Shared: stay.Shared})
+	granted, err := cluster.Call(ctx, n.Net, host, user, cluster.Admit, &cluster.Admission{Job: job, Patience: stay.Patience, Shared: stay.Shared})
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +68,7 @@ func (n *Node) admit(_ context.Context, caller cluster.Caller, a *cluster.Admiss
 	if err != nil {
 		return nil, err
 	}
-	v := &visit{user: user, Stay: remote.Stay{Ticket: ticket.New(), Patience: a.Patience, Shared: a.Shared}}
+	v := &visit{job: a.Job, user: user, Stay: remote.Stay{Ticket: ticket.New(), Patience: a.Patience, Shared: a.Shared}}
 	id := v.Ticket.ID()
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -121,6 +122,6 @@ func (n *Node) startGuest(v *visit) error {
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("cannot run %s: %w", n.Accrun.Name(), err)
 	}
-	go func() { _ = cmd.Wait() }() // its home hears of any failure
+	n.trackGuest(v.job, cmd)
 	return nil
 }

@@ -75,8 +75,9 @@ type round struct {
 
 func (r round) used(h *Host) Quota { return cmp.Or(r.taken[h], h.used) }
 
-// best picks a site with room: one for which the job is cleared, or its own host, or else the emptiest.
-func (r round) best(j *Job, sites []site) (site, bool) {
+// best picks a site with room: one for which the job is cleared, or one that is clearly
+// lighter than its own host, or that host, or else the emptiest.
+func (r round) best(q *Queue, j *Job, sites []site) (site, bool) {
 	sites = slices.DeleteFunc(slices.Clone(sites), func(s site) bool {
 		return r.closed[s.host] || s.host.limit().lacks(r.used(s.host), j.Limits) != ""
 	})
@@ -84,7 +85,7 @@ func (r round) best(j *Job, sites []site) (site, bool) {
 		return site{}, false
 	}
 	rank := func(s site) []float64 {
-		return []float64{unless(j.Cleared && s.home.ID == j.Home), unless(s.host.ID == j.origin()),
+		return []float64{unless(j.Cleared && s.home.ID == j.Home), r.burden(q, j, s), unless(s.host.ID == j.origin()),
 			float64(r.used(s.host).Slots) / float64(s.host.limit().Slots)}
 	}
 	return slices.MinFunc(sites, func(a, b site) int { return slices.Compare(rank(a), rank(b)) }), true

@@ -86,7 +86,7 @@ func (q *Queue) choose(now time.Time) (due []choice, blocked []*Job) {
 		best := slices.MinFunc(claims, q.compareClaims)
 		j, sites := best.heads[0], q.sites(best.heads[0], now)
 		best.heads = best.heads[1:]
-		s, fits := room.best(j, sites)
+		s, fits := room.best(q, j, sites)
 		if !fits {
 			if slices.ContainsFunc(sites, func(s site) bool { return !room.closed[s.host] }) {
 				blocked = append(blocked, j)

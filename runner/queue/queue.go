@@ -37,6 +37,8 @@ type Queue struct {
 	Admin UID
 	// Turn is how long a movable job may keep a slot from a user who has as good a claim.
 	Turn time.Duration
+	// Burden, if set, steers jobs away from an origin that is busy or slow.
+	Burden Burden
 
 	settings Settings
 	hosts    []*Host // by ID
