@@ -9,6 +9,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"unsafe"
 
@@ -61,14 +62,26 @@ func connect(env string) (*agent, bool) {
 	if errno != 0 {
 		return nil, false
 	}
-	_ = syscall.Close(file) // the mapping outlives it
+	syscall.CloseOnExec(file)
 	syscall.CloseOnExec(socket)
 	memory := rt.Bytes(address, control.MemorySize)
-	return &agent{link: link{socket: socket, memory: memory}, meter: (*control.Meter)(unsafe.Pointer(&memory[0]))}, true
+	_, returning := handover()
+	return &agent{
+		link:  link{socket: socket, memoryFile: file, memory: memory, returning: returning},
+		meter: (*control.Meter)(unsafe.Pointer(&memory[0])),
+	}, true
 }
 
 func (a *agent) serve() {
+	if a.returning {
+		a.send(control.Message{Kind: control.Done})
+	}
 	if a.meter.Restore != 0 {
+		if isAway() {
+			if err := meetRelay(); err != nil {
+				a.abandon(err.Error())
+			}
+		}
 		a.restore()
 	}
 	for {
@@ -91,6 +104,10 @@ func (a *agent) converse() {
 			if err := a.prepareAndStop(int64(m.Number)*millisecond, m.Text == control.Urgent); err != nil {
 				a.refuse(err)
 			} else {
+				tellStopped()
+				if rt.HasTiedChildren() {
+					atomic.StoreUint64(&a.meter.TiedChildren, 1)
+				}
 				a.send(control.Message{Kind: control.Stopped, Text: a.ownDescriptors()})
 			}
 		case control.Save:
@@ -115,7 +132,7 @@ func (a *agent) refuse(err error) {
 }
 
 func (a *agent) ownDescriptors() string {
-	list := strconv.Itoa(a.socket)
+	list := strconv.Itoa(a.socket) + "," + strconv.Itoa(a.memoryFile)
 	for _, fd := range rt.OwnDescriptors() {
 		list += "," + strconv.Itoa(fd)
 	}

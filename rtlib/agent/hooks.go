@@ -56,6 +56,7 @@ func (a *agent) goOn(resume control.Message) {
 	if !a.holding {
 		rt.ClaimStop()
 	}
+	tellRunning()
 	rt.RearmPause()
 	a.release()
 	answered := resume.Number == control.Answered

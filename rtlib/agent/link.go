@@ -10,8 +10,10 @@ import (
 
 // A link is the connection to the runner.
 type link struct {
-	socket int
-	memory []byte
+	socket, memoryFile int
+	memory             []byte
+	// returning is set while this process, which was the deputy, is being restored.
+	returning bool
 	// raw is set while the world is stopped, when a call must not tell the scheduler that it blocks.
 	raw bool
 }
@@ -48,17 +50,30 @@ func (l *link) Write(b []byte) (int, error) {
 }
 
 func (l *link) send(m control.Message) {
+	if m.Kind == control.Restored {
+		l.arrive()
+	}
 	if err := m.Write(l); err != nil {
 		l.send(control.Message{Kind: control.Refused, Text: err.Error()})
 	}
+	// To exit now would close the job's descriptors. Wait to be the deputy again.
+	for l.returning && (m.Kind == control.Refused || m.Kind == control.Retry) {
+		l.receive()
+	}
 }
 
+// receive returns the next message. It obeys Become by itself, which may come at any step of a restore.
 func (l *link) receive() control.Message {
-	m, err := control.Read(l)
-	if err != nil {
-		syscall.Exit(exitRunnerFailed)
+	for {
+		m, err := control.Read(l)
+		if err != nil {
+			syscall.Exit(exitRunnerFailed)
+		}
+		if m.Kind != control.Become {
+			return m
+		}
+		l.send(control.Message{Kind: control.Became, Text: l.become(m.Text).Error()})
 	}
-	return m
 }
 
 // A blockSender passes state to the runner through the slots.

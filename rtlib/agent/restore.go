@@ -98,6 +98,10 @@ func (a *agent) checkCPU(saved *rt.Process) {
 
 // reopen registers with this process's poller the files that were registered with the old one's.
 func reopen(descriptors []heap.Descriptor) {
+	if isAway() {
+		watchAtHome(descriptors)
+		return
+	}
 	for _, d := range descriptors {
 		// What stands for a standard stream now may be of another kind than before.
 		flags, _, errno := syscall.RawSyscall(syscall.SYS_FCNTL, uintptr(d.Number), syscall.F_GETFL, 0)
@@ -109,23 +113,10 @@ func reopen(descriptors []heap.Descriptor) {
 
 // closeOnExec sets the flag that the program's descriptors had to lose to reach this process.
 func (a *agent) closeOnExec() {
-	const folder = "/proc/self/fd"
-	fd, err := syscall.Open(folder, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
-	if err != nil {
-		return
-	}
-	buffer := make([]byte, 1<<14)
-	for {
-		n, _ := syscall.ReadDirent(fd, buffer)
-		if n <= 0 {
-			break
-		}
-		_, _, names := syscall.ParseDirent(buffer[:n], -1, nil)
-		for _, name := range names {
-			if number, _ := strconv.Atoi(name); number > syscall.Stderr {
-				syscall.CloseOnExec(number)
-			}
+	all, _ := control.Descriptors() // without /proc the runner could not have saved them
+	for _, fd := range all {
+		if fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
 		}
 	}
-	_ = syscall.Close(fd) // it was only read
 }

@@ -225,7 +225,7 @@ func (w *walker) whereCalling(g *goroutine) string {
 		switch name := w.describe(&w.frames[i]).Function; {
 		case name == "runtime.cgocall":
 			what = "C"
-		case strings.HasPrefix(name, rt.RetriesEINTRCall):
+		case rt.RetriesEINTR(name):
 			g.retriesEINTR = true
 		}
 	}

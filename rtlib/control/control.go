@@ -83,6 +83,10 @@ const (
 	Resume
 	// End follows the last Block of a restore.
 	End
+	// Become makes a stopped program exec its deputy, whose executable is the text.
+	// Became answers. A process that was the deputy takes it at any step of its
+	// restore, and waits for it after Refused or Retry.
+	Become
 )
 
 // Messages from the program.
@@ -105,6 +109,22 @@ const (
 	// Retry says that an address which the image needs is taken in this
 	// process. Another process will most likely have it free.
 	Retry
+	// Became comes from the new deputy, or from the program with the reason as its text.
+	Became
+)
+
+// Messages between the runner and a deputy. Done answers each, with any error as its text.
+const (
+	// Serve comes with a connection to the program, and has its ticket as the text.
+	Serve Kind = iota + 48
+	// Settle waits until all that the program has sent has been carried out.
+	Settle
+	// List is answered by Stopped, as for a program.
+	List
+	// Return makes the deputy exec the program that the text describes. Done then
+	// comes from the program.
+	Return
+	Done
 )
 
 // Messages that go both ways.

@@ -27,6 +27,10 @@ type Meter struct {
 	// IgnoreTerm is 1 while the runner answers SIGTERM with a save. The program
 	// then drops that signal: Slurm and systemd send it to every process of a job.
 	IgnoreTerm uint64
+
+	// TiedChildren is 1 if a stopped program has ever started a child with a
+	// parent-death signal, which an exec by another thread would set off.
+	TiedChildren uint64
 }
 
 // A Sample totals what was used under one call stack.

@@ -157,7 +157,6 @@ func Blocks(function string) bool {
 const (
 	SleepCall        = "time.Sleep"
 	SignalCall       = "os/signal.signal_recv"
-	RetriesEINTRCall = "internal/poll.ignoringEINTRIO"
 	DeferReturnCall  = "runtime.deferreturn"
 	CoroutineCall    = "runtime.corostart"
 	MainCall         = "runtime.main"

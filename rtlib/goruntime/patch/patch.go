@@ -1,6 +1,6 @@
 // Package patch holds all that acc changes in Go's runtime and standard
 // library, and all that it assumes about them: the files under _added, the
-// table in edits.go, and the lists in facts.go.
+// tables in edits.go and away.go, and the lists in facts.go.
 //
 // Nothing is written to the Go installation. The changed text goes to the
 // compiler in place of the original.
@@ -39,7 +39,7 @@ type Build struct {
 // Apply edits the files of a standard package in place, and returns the files to add to it.
 func Apply(pkg string, files []File, build Build) ([]File, error) {
 	var wanted []edit
-	for _, e := range edits {
+	for _, e := range slices.Concat(edits, awayEdits) {
 		if e.pkg == pkg && (e.when == always || e.when == forMemory && build.Memory || e.when == forMoving && build.Move) {
 			wanted = append(wanted, e)
 		}
@@ -78,7 +78,7 @@ func addedFiles(pkg string, build Build) ([]File, error) {
 	if pkg != "runtime" {
 		return files, nil
 	}
-	for _, dir := range []string{"goruntime", "internal/bridge"} {
+	for _, dir := range []string{"away", "goruntime", "internal/bridge"} {
 		text, err := fs.ReadFile(build.Linked, dir+"/shared.go")
 		if err != nil {
 			return nil, err

@@ -292,6 +292,10 @@ func accIgnores(sig uint32) bool {
 //
 //go:linkname accInterrupt
 func accInterrupt(p unsafe.Pointer) {
+	if AccAway {
+		AccAskRelay(AccInterruptCall, uintptr(p), 0, 0)
+		return
+	}
 	mp := (*g)(p).m
 	if mp == nil {
 		return
