@@ -62,7 +62,9 @@ func (l *link) arrive() {
 		for _, fd := range all {
 			control.SetInheritable(fd, slices.Contains(h.Inheritable, fd))
 		}
-		l.returning = false
+		if l.returning = false; h.Line != 0 {
+			_ = syscall.Close(h.Line) // it has nothing more to carry
+		}
 		rt.RaiseSignals(h.Signals)
 	}
 }

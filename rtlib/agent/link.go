@@ -72,7 +72,7 @@ func (l *link) receive() control.Message {
 		if m.Kind != control.Become {
 			return m
 		}
-		l.send(control.Message{Kind: control.Became, Text: l.become(m.Text).Error()})
+		l.send(control.Message{Kind: control.Done, Number: control.Failed, Text: l.become(m.Text).Error()})
 	}
 }
 

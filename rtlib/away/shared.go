@@ -36,6 +36,9 @@ type AccSlot struct {
 	_      [6]uint64
 }
 
+// AccCallItYourself is the result of a call that turns out to be local. The relay may have changed its arguments.
+const AccCallItYourself = -4096
+
 // The states of a slot.
 const (
 	AccSlotFree = iota

@@ -84,7 +84,7 @@ const (
 	// End follows the last Block of a restore.
 	End
 	// Become makes a stopped program exec its deputy, whose executable is the text.
-	// Became answers. A process that was the deputy takes it at any step of its
+	// Done answers. A process that was the deputy takes it at any step of its
 	// restore, and waits for it after Refused or Retry.
 	Become
 )
@@ -109,23 +109,24 @@ const (
 	// Retry says that an address which the image needs is taken in this
 	// process. Another process will most likely have it free.
 	Retry
-	// Became comes from the new deputy, or from the program with the reason as its text.
-	Became
 )
 
-// Messages between the runner and a deputy. Done answers each, with any error as its text.
+// Messages between the runner and a deputy. Done answers each.
 const (
-	// Serve comes with a connection to the program, and has its ticket as the text.
+	// Serve comes with a new connection to the program, or with none to take up the last one again.
 	Serve Kind = iota + 48
 	// Settle waits until all that the program has sent has been carried out.
 	Settle
-	// List is answered by Stopped, as for a program.
-	List
 	// Return makes the deputy exec the program that the text describes. Done then
 	// comes from the program.
 	Return
+	// Done has the number Failed and the reason as its text. Otherwise the text
+	// of a deputy's is as that of Stopped.
 	Done
 )
+
+// Failed is the number of a Done that reports an error.
+const Failed = 1
 
 // Messages that go both ways.
 const (

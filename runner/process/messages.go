@@ -64,7 +64,11 @@ func (p *Process) Stop(urgent bool, giveUp func() bool) (reserved []int, err err
 	if err != nil {
 		return nil, err
 	}
-	for field := range strings.FieldsFuncSeq(answer.Text, func(r rune) bool { return r == ',' }) {
+	return parseDescriptors(answer.Text)
+}
+
+func parseDescriptors(text string) (reserved []int, err error) {
+	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
 		fd, err := strconv.Atoi(field)
 		if err != nil {
 			return nil, fmt.Errorf("the program lists %q as a descriptor", field)

@@ -117,6 +117,7 @@ func (p *Process) Meter() control.Meter {
 		PeakLive:         atomic.LoadUint64(&p.meter.PeakLive),
 		MemWanted:        atomic.LoadUint64(&p.meter.MemWanted),
 		GoroutinesWanted: atomic.LoadUint64(&p.meter.GoroutinesWanted),
+		TiedChildren:     atomic.LoadUint64(&p.meter.TiedChildren),
 	}
 }
 

@@ -25,7 +25,7 @@ func Start(spec Spec) (*Process, error) {
 	ours, theirs := os.NewFile(uintptr(pair[0]), "control socket"), os.NewFile(uintptr(pair[1]), "control socket")
 	defer func() { _ = theirs.Close() }()
 
-	memoryFile, memory, err := sharedMemory()
+	memoryFile, memory, err := SharedMemory(control.MemorySize)
 	if err != nil {
 		_ = ours.Close()
 		return nil, fmt.Errorf("cannot make %d bytes of shared memory: %w", control.MemorySize, err)
@@ -51,19 +51,20 @@ func Start(spec Spec) (*Process, error) {
 	return p, nil
 }
 
-func sharedMemory() (*os.File, []byte, error) {
+// SharedMemory returns a memory file for a process, and the caller's mapping of it.
+func SharedMemory(size int) (*os.File, []byte, error) {
 	fd, err := unix.MemfdCreate("acc", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 	if err != nil {
 		return nil, nil, err
 	}
 	file := os.NewFile(uintptr(fd), "shared memory")
 	var memory []byte
-	if err = unix.Ftruncate(fd, control.MemorySize); err == nil {
+	if err = unix.Ftruncate(fd, int64(size)); err == nil {
 		// A program that could shrink the file could crash its host.
 		_, err = unix.FcntlInt(file.Fd(), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK)
 	}
 	if err == nil {
-		memory, err = unix.Mmap(fd, 0, control.MemorySize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+		memory, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	}
 	if err != nil {
 		_ = file.Close()

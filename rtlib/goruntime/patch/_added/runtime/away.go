@@ -118,6 +118,12 @@ func accPost(slot *AccSlot) int64 {
 		futex(unsafe.Pointer(&slot.State), futexWait, AccSlotAsleep, nil, nil, 0)
 	}
 	result := slot.Result
+	if a := &slot.Args; result == AccCallItYourself {
+		value, _, errno := linux.Syscall6(slot.Call, a[0], a[1], a[2], a[3], a[4], a[5])
+		if result = int64(value); errno != 0 {
+			result = -int64(errno)
+		}
+	}
 	atomic.Store(&slot.State, AccSlotFree)
 	return result
 }
@@ -258,7 +264,8 @@ func accInstallFilter() (errno uintptr) {
 	f.allowWithFlag(accSysMmap, 3, _MAP_ANON)
 	for _, entry := range [...]uintptr{
 		accSyscallEntry(), abi.FuncPCABI0(read), abi.FuncPCABI0(write1), abi.FuncPCABI0(open), abi.FuncPCABI0(closefd),
-		abi.FuncPCABI0(getpid), abi.FuncPCABI0(tgkill), abi.FuncPCABI0(raise), abi.FuncPCABI0(raiseproc), abi.FuncPCABI0(rtsigprocmask),
+		abi.FuncPCABI0(getpid), abi.FuncPCABI0(tgkill), abi.FuncPCABI0(raise), abi.FuncPCABI0(raiseproc),
+		abi.FuncPCABI0(rtsigprocmask), abi.FuncPCABI0(sched_getaffinity),
 	} {
 		f.allowFunction(entry)
 	}

@@ -1,0 +1,8 @@
+package deputy
+
+var (
+	localOnThisCPU []uintptr
+	rulesOnThisCPU map[uintptr]rule
+)
+
+func modernize(*message) {}

@@ -1,0 +1,104 @@
+package deputy
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"iter"
+	"net"
+	"os"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/acc/acc/rtlib/away"
+	"github.com/acc/acc/runner/process"
+)
+
+// spin is how long a thread stays awake for its answer. Waking it costs about as much as a call on a fast network.
+const spin = 100 * time.Microsecond
+
+// A mailbox is the relay's side of what package away describes.
+type mailbox struct {
+	*away.AccMailbox
+	memory          []byte
+	bell            *net.UnixConn
+	theirBell, file *os.File
+}
+
+func newMailbox() (_ *mailbox, err error) {
+	m := new(mailbox)
+	defer func() {
+		if err != nil {
+			m.close()
+		}
+	}()
+	if m.file, m.memory, err = process.SharedMemory(sizeOf[away.AccMailbox]()); err != nil {
+		return nil, err
+	}
+	m.AccMailbox = (*away.AccMailbox)(unsafe.Pointer(&m.memory[0]))
+	m.Spin = spin.Nanoseconds()
+	for _, number := range local {
+		m.Local[number/64] |= 1 << (number % 64)
+	}
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	ours := os.NewFile(uintptr(pair[0]), "bell")
+	m.theirBell = os.NewFile(uintptr(pair[1]), "bell")
+	conn, err := net.FileConn(ours)
+	m.bell, _ = conn.(*net.UnixConn)
+	return m, errors.Join(err, ours.Close())
+}
+
+// meet returns the process's pid, and descriptors of its memory and its poller.
+func (m *mailbox) meet() (pid int, fds []int, err error) {
+	number, rights := make([]byte, 4), make([]byte, unix.CmsgSpace(2*4))
+	n, length, _, _, err := m.bell.ReadMsgUnix(number, rights)
+	if err != nil {
+		return 0, nil, err
+	}
+	if fds = parseRights(rights[:length]); n != len(number) || len(fds) != 2 {
+		for _, fd := range fds {
+			_ = unix.Close(fd)
+		}
+		m.silence()
+		return 0, nil, errMalformed
+	}
+	return int(native.Uint32(number)), fds, nil
+}
+
+// rung yields the slots that hold a call, until silence.
+func (m *mailbox) rung() iter.Seq[*away.AccSlot] {
+	return func(yield func(*away.AccSlot) bool) {
+		bell, number := bufio.NewReader(m.bell), make([]byte, 4)
+		for {
+			if _, err := io.ReadFull(bell, number); err != nil || !yield(&m.Slots[native.Uint32(number)%uint32(len(m.Slots))]) {
+				return
+			}
+		}
+	}
+}
+
+// finish lets the thread that waits for a slot go on.
+func finish(slot *away.AccSlot, result int64) {
+	const futexWake = 1
+	slot.Result = result
+	if atomic.SwapUint32(&slot.State, away.AccSlotDone) == away.AccSlotAsleep {
+		_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&slot.State)), futexWake, 1)
+	}
+}
+
+func (m *mailbox) silence() {
+	if m.bell != nil {
+		_ = m.bell.Close()
+	}
+}
+
+func (m *mailbox) close() {
+	m.silence()
+	_, _, _ = m.theirBell.Close(), m.file.Close(), unix.Munmap(m.memory) // any may be missing
+}

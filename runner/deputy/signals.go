@@ -1,0 +1,94 @@
+package deputy
+
+import (
+	"iter"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/acc/acc/rtlib/control"
+)
+
+// A signalSet has 1<<(n-1) for signal n.
+type signalSet = uint64
+
+func eachSignal(set signalSet) iter.Seq[syscall.Signal] {
+	return func(yield func(syscall.Signal) bool) {
+		for n := syscall.Signal(1); n <= 64; n++ {
+			if set&(1<<(n-1)) != 0 && !yield(n) {
+				return
+			}
+		}
+	}
+}
+
+// interruptSignal ends a call that waits. Neither Go nor the C libraries use it.
+const interruptSignal = syscall.Signal(61)
+
+func allowInterrupts() {
+	const restart = 0x10000000
+	action := control.SwapAction(interruptSignal, nil)
+	action.Flags &^= restart
+	control.SwapAction(interruptSignal, action)
+}
+
+// A signalQueue passes the deputy's signals on, and keeps them while the program cannot take any.
+type signalQueue struct {
+	mu      sync.Mutex
+	kept    signalSet
+	deliver func(signalSet) // nil while they are kept
+}
+
+func catchSignals(kept signalSet) *signalQueue {
+	q := &signalQueue{kept: kept}
+	var wanted []os.Signal
+	for n := range eachSignal(^signalSet(0)) {
+		switch n {
+		case unix.SIGKILL, unix.SIGSTOP, unix.SIGURG, unix.SIGPROF, 32, 33, 34, interruptSignal: // nobody's, Go's or the C library's
+		case unix.SIGTTIN, unix.SIGTTOU: // the call that caused one would be tried for ever
+		default:
+			if !signal.Ignored(n) {
+				wanted = append(wanted, n)
+			}
+		}
+	}
+	caught := make(chan os.Signal, len(wanted))
+	signal.Notify(caught, wanted...)
+	go func() {
+		for n := range caught {
+			q.add(1 << (n.(syscall.Signal) - 1))
+		}
+	}()
+	return q
+}
+
+func (q *signalQueue) add(set signalSet) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.kept |= set
+	q.flush()
+}
+
+// deliverTo says where signals go from now on. The function must not block.
+func (q *signalQueue) deliverTo(deliver func(signalSet)) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.deliver = deliver
+	q.flush()
+}
+
+func (q *signalQueue) flush() {
+	if q.deliver != nil && q.kept != 0 {
+		q.deliver(q.kept)
+		q.kept = 0
+	}
+}
+
+func (q *signalQueue) waiting() signalSet {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.kept
+}
