@@ -51,22 +51,16 @@ func newAway(guest *remote.Process, home *process.Process, d *deputy.Deputy) *aw
 }
 
 func (a *away) watch() {
-	for {
-		select {
-		case signal := <-a.deputy.Signals():
-			a.Signal(signal)
-			continue
-		case <-a.Process.Done():
-			a.status = a.Process.Wait()
-		case <-a.home.Done():
-			a.Process.Kill()
-			a.status = a.home.Wait()
-		case <-a.left:
-			return
-		}
-		close(a.done)
+	select {
+	case <-a.Process.Done():
+		a.status = a.Process.Wait()
+	case <-a.home.Done():
+		a.Process.Kill()
+		a.status = a.home.Wait()
+	case <-a.left:
 		return
 	}
+	close(a.done)
 }
 
 // leave ends a stay whose process is dead, or stopped and replaced.
