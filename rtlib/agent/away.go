@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
-	"unsafe"
 
 	"github.com/acc/acc/rtlib/away"
 	"github.com/acc/acc/rtlib/control"
@@ -32,8 +31,7 @@ func meetRelay() error {
 	}
 	memory, err := syscall.Open("/proc/self/mem", syscall.O_RDWR|syscall.O_CLOEXEC, 0)
 	if err == nil {
-		pid := uint32(syscall.Getpid())
-		err = syscall.Sendmsg(away.AccBellFD, unsafe.Slice((*byte)(unsafe.Pointer(&pid)), 4), syscall.UnixRights(memory, rt.Poller()), nil, 0)
+		err = syscall.Sendmsg(away.AccBellFD, []byte{0}, syscall.UnixRights(memory, rt.Poller()), nil, 0)
 		_ = syscall.Close(memory) // nothing was written
 	}
 	if err != nil {

@@ -3,7 +3,7 @@ package away
 // AccAwayEnv is set for a process that is started away from home. It has the
 // bell, a stream socket, and the mailbox, a memory file, as these descriptors.
 //
-// Its first message on the bell is its pid, in four bytes, and carries two
+// Its first message on the bell is one byte, which carries two
 // descriptors: its own memory and its poller.
 const (
 	AccAwayEnv   = "ACC_AWAY"

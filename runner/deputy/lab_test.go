@@ -176,6 +176,9 @@ func (p *play) grant(request string) {
 	case "signal":
 		n, _ := strconv.Atoi(argument)
 		p.control(func(c runner.Control) error { p.pid = c.Pid(); return nil })
+		if p.pid <= 0 {
+			p.Fatal("the job has ended before its signal")
+		}
 		must(p, syscall.Kill(p.pid, syscall.Signal(n)))
 	default:
 		p.on[verb](argument)

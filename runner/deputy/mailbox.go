@@ -47,28 +47,43 @@ func newMailbox() (_ *mailbox, err error) {
 	if err != nil {
 		return nil, err
 	}
+	// The relay signals the process, so it takes the pid from the kernel.
+	errSender := unix.SetsockoptInt(pair[0], unix.SOL_SOCKET, unix.SO_PASSCRED, 1)
 	ours := os.NewFile(uintptr(pair[0]), "bell")
 	m.theirBell = os.NewFile(uintptr(pair[1]), "bell")
 	conn, err := net.FileConn(ours)
 	m.bell, _ = conn.(*net.UnixConn)
-	return m, errors.Join(err, ours.Close())
+	return m, errors.Join(errSender, err, ours.Close())
 }
 
 // meet returns the process's pid, and descriptors of its memory and its poller.
 func (m *mailbox) meet() (pid int, fds []int, err error) {
-	number, rights := make([]byte, 4), make([]byte, unix.CmsgSpace(2*4))
-	n, length, _, _, err := m.bell.ReadMsgUnix(number, rights)
+	extras := make([]byte, unix.CmsgSpace(unix.SizeofUcred)+unix.CmsgSpace(2*4))
+	_, length, _, _, err := m.bell.ReadMsgUnix(make([]byte, 1), extras)
 	if err != nil {
 		return 0, nil, err
 	}
-	if fds = parseRights(rights[:length]); n != len(number) || len(fds) != 2 {
+	if pid, fds = parseExtras(extras[:length]); pid <= 0 || len(fds) != 2 {
 		for _, fd := range fds {
 			_ = unix.Close(fd)
 		}
 		m.silence()
 		return 0, nil, errMalformed
 	}
-	return int(native.Uint32(number)), fds, nil
+	return pid, fds, nil
+}
+
+// parseExtras returns the sender and the descriptors of a message on a Unix socket.
+func parseExtras(data []byte) (pid int, fds []int) {
+	messages, _ := unix.ParseSocketControlMessage(data) // the kernel wrote them
+	for i := range messages {
+		if sender, err := unix.ParseUnixCredentials(&messages[i]); err == nil {
+			pid = int(sender.Pid)
+		} else if more, err := unix.ParseUnixRights(&messages[i]); err == nil {
+			fds = append(fds, more...)
+		}
+	}
+	return pid, fds
 }
 
 // rung yields the slots that hold a call, until silence.

@@ -212,20 +212,12 @@ func (s *orderSocket) Read(p []byte) (int, error) {
 	case n == 0:
 		return 0, io.EOF
 	}
-	s.passed = append(s.passed, parseRights(rights[:length])...)
+	_, fds := parseExtras(rights[:length])
+	s.passed = append(s.passed, fds...)
 	return n, nil
 }
 
 func (s *orderSocket) Write(p []byte) (int, error) { return len(p), writeAll(s.fd, p) }
-
-func parseRights(data []byte) (fds []int) {
-	messages, _ := unix.ParseSocketControlMessage(data) // the kernel wrote them
-	for i := range messages {
-		more, _ := unix.ParseUnixRights(&messages[i])
-		fds = append(fds, more...)
-	}
-	return fds
-}
 
 func writeAll(fd int, data []byte) error {
 	for len(data) > 0 {
