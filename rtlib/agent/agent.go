@@ -22,6 +22,7 @@ type agent struct {
 	link
 	meter *control.Meter
 	stopper
+	origin *origin
 	// request is what the program has asked of the runner, until that is answered.
 	request  string
 	prepared bool // the program's hooks have run for this save
@@ -34,6 +35,7 @@ func init() {
 		return
 	}
 	heap.RememberLiterals()
+	a.origin = readOrigin()
 	m := a.meter
 	counters := rt.Counters{
 		Units: &m.Units, AllocBytes: &m.AllocBytes, PeakLive: &m.PeakLive,
@@ -56,12 +58,12 @@ func connect(env string) (*agent, bool) {
 	if err1 != nil || err2 != nil || syscall.Fstat(file, &stat) != nil || stat.Size != control.MemorySize {
 		return nil, false
 	}
-	// A raw call, so that it is not taken for one of the program's mappings.
 	address, _, errno := syscall.RawSyscall6(syscall.SYS_MMAP, 0, control.MemorySize,
 		syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED, uintptr(file), 0)
 	if errno != 0 {
 		return nil, false
 	}
+	*rt.Mappings() = nil // it is not one of the program's
 	syscall.CloseOnExec(file)
 	syscall.CloseOnExec(socket)
 	memory := rt.Bytes(address, control.MemorySize)

@@ -39,6 +39,9 @@ func (g *savedGoroutine) plan(shift int64) *rt.ResumePlan {
 		ID: g.id, Main: g.main, Locked: int(g.locked), InCoroutine: g.inCoroutine, Coroutine: g.coroutine,
 		Blocked: g.blocked || g.inCoroutine, Frames: make([]rt.ResumeFrame, 0, len(g.frames)),
 	}
+	if g.tuning != nil {
+		plan.OnLocked = g.tuning.applyHere
+	}
 	if g.member != nil {
 		plan.Member = *g.member
 	}

@@ -25,7 +25,9 @@ func (a *agent) restore() {
 	d.Bytes(heap.BytesOf(&process))
 	a.checkCPU(&process)
 	rt.AdoptIdentity(&process)
-	if !readMappings(d) {
+	var placed heap.Placement
+	d.Bytes(heap.BytesOf(&placed))
+	if !d.MoveAddresses(placed) || !readMappings(d) {
 		a.send(control.Message{Kind: control.Retry})
 		syscall.Exit(exitRunnerFailed)
 	}
@@ -33,6 +35,7 @@ func (a *agent) restore() {
 	s := (*snapshot)(d.Root())
 	s.specials = append(s.specials, *(*[]rt.Special)(d.Root())...)
 	d.Finish()
+	rt.ClearMarks()
 	if _, err := receiver.Next(); err == nil {
 		a.abandon("the saved state goes on after its end")
 	}
@@ -50,6 +53,9 @@ func (a *agent) restore() {
 
 	rt.AdoptSettings(&process)
 	a.closeOnExec()
+	if err := a.origin.adopt(s); err != nil {
+		a.abandon(err.Error())
+	}
 	a.send(control.Message{Kind: control.Restored})
 	hasMain := slices.ContainsFunc(s.goroutines, func(g savedGoroutine) bool { return g.main })
 	s.start(shift)

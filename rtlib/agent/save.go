@@ -23,6 +23,7 @@ type snapshot struct {
 	specials   []rt.Special
 	timers     []unsafe.Pointer
 	program    *bridge.AccProgram
+	outside    outside
 }
 
 type savedGoroutine struct {
@@ -31,6 +32,7 @@ type savedGoroutine struct {
 	main, inCoroutine, blocked bool
 	coroutine                  unsafe.Pointer
 	member                     *rt.Member
+	tuning                     *tuning      // of its thread
 	frames                     []savedFrame // outermost first
 }
 
@@ -62,6 +64,7 @@ type saving struct {
 	stacks   []*heap.Stack
 	layouts  frameLayouts
 	summary  summarizer
+	ownedByC func(address uintptr) bool // nil unless the program calls C
 }
 
 func (a *agent) save() (summary string, err error) {
@@ -69,7 +72,7 @@ func (a *agent) save() (summary string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if err := checkMappings(); err != nil {
+	if err := cmp.Or(checkMappings(), a.origin.readChanges(s, a.stopped)); err != nil {
 		return "", err
 	}
 	sender := &blockSender{link: &a.link}
@@ -151,6 +154,8 @@ func startOrder(a, b goroutine) int {
 func (s *saving) write(e *heap.Encoder) error {
 	e.Uint(stateVersion)
 	e.Bytes(heap.BytesOf(&s.process))
+	e.Bytes(heap.BytesOf(new(heap.Placed())))
+	e.RefuseAddresses(s.ownedByC)
 	writeMappings(e)
 	e.Globals()
 	e.Root(unsafe.Pointer(s.snapshot))

@@ -21,6 +21,7 @@ type wrapHeader struct {
 	Build      uint64 // a checksum of the program's code
 	Keys       uint64 // of the process's hash keys, if the program has hashed with them
 	Now, Clock int64
+	Placed     heap.Placement
 }
 
 var wrapMagic = [8]byte{'a', 'c', 'c', 'w', 'r', 'a', 'p', 0}
@@ -110,7 +111,7 @@ func (p *stopper) wrap(d *bridge.AccDomain, bound []unsafe.Pointer, explain bool
 	e.Cross(out)
 	e.Root(unsafe.Pointer(inside))
 	refusal := s.checkCopy(e, owned)
-	header := wrapHeader{Magic: wrapMagic, Version: wrapVersion, Build: buildChecksum(), Now: s.process.Now, Clock: e.Clock()}
+	header := wrapHeader{Magic: wrapMagic, Version: wrapVersion, Build: buildChecksum(), Now: s.process.Now, Clock: e.Clock(), Placed: heap.Placed()}
 	if err := e.Close(); err != nil {
 		return nil, err
 	} else if refusal != nil {
@@ -159,6 +160,11 @@ func unwrap(wrapped []byte, into *bridge.AccDomain, bound []any, done func(error
 			runtime.Goexit()
 		})
 		d.Join(pointersOf(bound), header.Clock)
+		if !d.MoveAddresses(header.Placed) {
+			rt.StartWorld()
+			done(errors.New("this process has its code partly where the one that wrapped it had; unwrap it in another"))
+			return
+		}
 		s := (*snapshot)(d.Root())
 		d.Finish()
 		shift := rt.Now() - header.Now

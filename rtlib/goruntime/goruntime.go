@@ -258,6 +258,18 @@ func CountAsLive(goroutines int)
 //go:linkname Filled runtime.accFilled
 func Filled()
 
+//go:linkname Threads runtime.accThreads
+func Threads() []int
+
+//go:linkname TunedThreads runtime.accTunedThreads
+func TunedThreads() *bool
+
+//go:linkname OwnedByGo runtime.accOwnedByGo
+func OwnedByGo(address uintptr) bool
+
+//go:linkname Sanitized runtime.accSanitized
+func Sanitized() bool
+
 //go:linkname Sweep runtime.accSweep
 func Sweep()
 

@@ -94,6 +94,7 @@ type accGoroutine struct {
 	ParkedAt     int64   // orders the goroutines by when they blocked
 	SleepUntil   int64
 	Locked       int            // calls of LockOSThread in force
+	Thread       int            // the kernel's id of the thread that it has locked
 	Unstarted    unsafe.Pointer // its coroutine, if that has yet to start
 	Ghosts       []accGhost
 	Member       accMember
@@ -177,6 +178,7 @@ type accResumePlan struct {
 	ID          uint64
 	Main        bool
 	Locked      int
+	OnLocked    func()         // prepares its thread
 	Blocked     bool           // it is expected to block again at once
 	InCoroutine bool           // it was waiting to be switched to
 	Coroutine   unsafe.Pointer // the coroutine whose body it runs

@@ -106,6 +106,7 @@ func (d *Decoder) overwrite(p *plan, address, count uintptr) {
 func (d *Decoder) values(p *plan, address, count uintptr) {
 	if !p.pointers {
 		d.Bytes(rt.Bytes(address, count*p.size))
+		d.plans.watchValues(p, address, count)
 		return
 	}
 	nested := d.work.nest(count)
@@ -189,6 +190,9 @@ func (d *Decoder) value(p *plan, base uintptr) {
 			d.Descriptors = append(d.Descriptors, descriptor)
 		}
 	}
+	if d.plans.watch != nil {
+		d.plans.watchValues(p, base, 1)
+	}
 }
 
 func (d *Decoder) interfaceData(descriptor, at uintptr) {
@@ -196,6 +200,7 @@ func (d *Decoder) interfaceData(descriptor, at uintptr) {
 		d.value(p, at)
 	} else {
 		*word(at) = d.ref()
+		d.plans.watchTarget(p, at, 1)
 	}
 }
 

@@ -106,6 +106,7 @@ func (e *Encoder) drain() {
 func (e *Encoder) values(p *plan, address, count uintptr) {
 	if !p.pointers {
 		e.Bytes(rt.Bytes(address, count*p.size))
+		e.plans.watchValues(p, address, count)
 		return
 	}
 	nested := e.work.nest(count)
@@ -187,6 +188,9 @@ func (e *Encoder) value(p *plan, base uintptr) {
 			e.descriptor(*rt.At[int](at), *word(at + s.size))
 		}
 	}
+	if e.plans.watch != nil {
+		e.plans.watchValues(p, base, 1)
+	}
 }
 
 func (e *Encoder) sequence(address uintptr, elem *plan, count uintptr) {
@@ -204,6 +208,7 @@ func (e *Encoder) interfaceData(descriptor, at uintptr) {
 	} else {
 		e.unshare(*word(at))
 		e.ref(*word(at), p, 1)
+		e.plans.watchTarget(p, at, 1)
 	}
 }
 

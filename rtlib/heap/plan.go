@@ -15,6 +15,7 @@ type plan struct {
 	pointers bool
 	steps    []step
 	compiled bool
+	spots    []step // for an addressWatch
 
 	refusal    string // why objects of this type cannot be saved
 	isMap      bool
@@ -62,6 +63,7 @@ type step struct {
 // plans holds one plan for each type that has been met.
 type plans struct {
 	partial bool // only a part of the program is copied
+	watch   *addressWatch
 	all     map[uintptr]*plan
 	recent  [256]struct {
 		descriptor uintptr

@@ -56,17 +56,24 @@ func within(start, size, address uintptr) int {
 	return cmp.Compare(start, address)
 }
 
-// stackRef writes a pointer, and reports true, if it points into a stack.
-func (e *Encoder) stackRef(address uintptr, elem *plan, count uintptr) bool {
+func (e *Encoder) stackAt(address uintptr) *Stack {
 	i, found := slices.BinarySearchFunc(e.stacks, address, func(s *Stack, address uintptr) int { return within(s.Low, s.High-s.Low, address) })
 	if !found {
+		return nil
+	}
+	return e.stacks[i]
+}
+
+// stackRef writes a pointer, and reports true, if it points into a stack.
+func (e *Encoder) stackRef(address uintptr, elem *plan, count uintptr) bool {
+	s := e.stackAt(address)
+	if s == nil {
 		return false
 	}
-	s := e.stacks[i]
 	if s.regions == nil {
 		e.stackObjects = s.findRegions(e.stackObjects)
 	}
-	i, found = slices.BinarySearchFunc(s.regions, address, func(r region, address uintptr) int { return within(r.Address, r.Size, address) })
+	i, found := slices.BinarySearchFunc(s.regions, address, func(r region, address uintptr) int { return within(r.Address, r.Size, address) })
 	if !found {
 		return false
 	}

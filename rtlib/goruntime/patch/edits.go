@@ -131,6 +131,7 @@ var edits = []edit{
 	{"reflect", "funcLayout", "k := layoutKey{t, rcvr}", exemptBefore, forMoving},
 
 	// Memory that the program maps for itself.
+	{"syscall", "RawSyscall6", "err = Errno(errno)", "$; accNoteRawCall(trap, a1, a2, a3, a4, r1, err)", forMoving},
 	{"syscall", "Syscall", "runtime_exitsyscall()", "$; accNoteCall(trap, a1, a2, a3, 0, r1, err)", forMoving},
 	{"syscall", "Syscall6", "runtime_exitsyscall()", "$; accNoteCall(trap, a1, a2, a3, a4, r1, err)", forMoving},
 }

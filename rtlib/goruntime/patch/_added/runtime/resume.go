@@ -65,6 +65,11 @@ func AccEnter() unsafe.Pointer {
 		for range plan.Locked {
 			LockOSThread()
 		}
+		if plan.OnLocked != nil {
+			fuel := AccExempt()
+			plan.OnLocked()
+			AccEndExempt(fuel)
+		}
 	}
 	return frame
 }

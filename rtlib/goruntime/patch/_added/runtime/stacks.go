@@ -56,7 +56,7 @@ func accGoroutines(list []accGoroutine, withBlocked bool) []accGoroutine {
 			info.PinnedAt = gp.acc.pinnedAt
 		}
 		if mp := gp.lockedm.ptr(); mp != nil {
-			info.Locked, info.InCallback = int(mp.lockedExt), mp.ncgo > 0
+			info.Locked, info.Thread, info.InCallback = int(mp.lockedExt), int(mp.procid), mp.ncgo > 0
 		}
 		switch {
 		case status == _Gsyscall:

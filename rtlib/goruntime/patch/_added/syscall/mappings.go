@@ -2,12 +2,25 @@ package syscall
 
 import "runtime"
 
-// accNoteCall keeps track of the program's own memory mappings.
+// accNoteCall keeps track of the program's own memory mappings, and of whether it tunes its threads.
 //
 //go:nosplit
+//go:norace
 func accNoteCall(trap, a1, a2, a3, a4, result uintptr, err Errno) {
-	if err == 0 && (trap == SYS_MMAP || trap == SYS_MUNMAP || trap == SYS_MPROTECT || trap == SYS_MREMAP) {
+	switch {
+	case err != 0:
+	case trap == SYS_MMAP || trap == SYS_MUNMAP || trap == SYS_MPROTECT || trap == SYS_MREMAP:
 		accNoteMapping(trap, a1, a2, a3, a4, result)
+	case trap == SYS_SCHED_SETAFFINITY || trap == SYS_SETPRIORITY:
+		runtime.AccTunedThreads = true
+	}
+}
+
+//go:nosplit
+//go:norace
+func accNoteRawCall(trap, a1, a2, a3, a4, result uintptr, err Errno) {
+	if runtime.AccProgramCalls() {
+		accNoteCall(trap, a1, a2, a3, a4, result, err)
 	}
 }
 
