@@ -94,6 +94,7 @@ func (l *link) become(executable string) error {
 	}
 	taken := rt.TakeSignals()
 	h.Signals |= taken
+	defer swapTimers(swapTimers(intervalTimers{})) // they have gone with the program, and would outlast the exec
 	err = control.Exec(executable, []string{"accrun", "deputy"}, []string{
 		control.Env + "=" + strconv.Itoa(l.socket) + "," + strconv.Itoa(l.memoryFile),
 		control.DeputyEnv + "=" + h.String(),

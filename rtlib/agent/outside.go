@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"unsafe"
 
+	"github.com/acc/acc/rtlib/control"
 	rt "github.com/acc/acc/rtlib/goruntime"
 )
 
@@ -24,7 +25,7 @@ type origin struct {
 // outside is what is carried over.
 type outside struct {
 	limits                  []resourceLimit
-	timers                  [3]intervalTimer // real, virtual and profiling
+	timers                  intervalTimers
 	allThreads, firstThread *tuning
 	c                       cChanges
 }
@@ -34,7 +35,15 @@ type resourceLimit struct {
 	syscall.Rlimit
 }
 
-type intervalTimer struct{ interval, left syscall.Timeval }
+// intervalTimers are the real, the virtual and the profiling one.
+type intervalTimers [3]struct{ interval, left syscall.Timeval }
+
+func swapTimers(timers intervalTimers) (old intervalTimers) {
+	for which := range timers {
+		_, _, _ = syscall.RawSyscall(syscall.SYS_SETITIMER, uintptr(which), uintptr(unsafe.Pointer(&timers[which])), uintptr(unsafe.Pointer(&old[which])))
+	}
+	return old
+}
 
 const resourceCount = 16
 
@@ -91,20 +100,18 @@ func (o *origin) readChanges(s *saving, stopped []goroutine) (err error) {
 }
 
 // adopt makes the saved changes in this process. Its handlers of signals must be in place.
-func (o *origin) adopt(s *snapshot) error {
+func (o *origin) adopt(s *snapshot, returning bool) error {
 	for _, limit := range s.outside.limits {
-		o.adopted[limit.resource] = true
+		if o.adopted[limit.resource] = true; returning && !control.LimitFollows(limit.resource) {
+			continue // the deputy has kept it up to date
+		}
 		_, _, errno := syscall.RawSyscall6(syscall.SYS_PRLIMIT64, 0, uintptr(limit.resource), uintptr(unsafe.Pointer(&limit.Rlimit)), 0, 0, 0)
 		if errno != 0 {
 			return errors.New("the program has set resource limit " + strconv.Itoa(limit.resource) + " to " + strconv.FormatUint(limit.Max, 10) +
 				", which is above the hard limit here; raise that with ulimit -H")
 		}
 	}
-	for which, timer := range s.outside.timers {
-		if timer != (intervalTimer{}) {
-			_, _, _ = syscall.RawSyscall(syscall.SYS_SETITIMER, uintptr(which), uintptr(unsafe.Pointer(&timer)), 0)
-		}
-	}
+	swapTimers(s.outside.timers)
 	if err := o.tuneThreads(s); err != nil {
 		return err
 	}

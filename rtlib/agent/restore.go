@@ -53,7 +53,7 @@ func (a *agent) restore() {
 
 	rt.AdoptSettings(&process)
 	a.closeOnExec()
-	if err := a.origin.adopt(s); err != nil {
+	if err := a.origin.adopt(s, a.returning); err != nil {
 		a.abandon(err.Error())
 	}
 	a.send(control.Message{Kind: control.Restored})

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/acc/acc/rtlib/away"
+	"github.com/acc/acc/rtlib/control"
 )
 
 // A guest is the program's process, and who it takes itself to be.
@@ -49,9 +50,9 @@ func (c *call) aboutItself() (result int64, answered bool) {
 	case unix.SYS_GETRUSAGE:
 		stays = first != unix.RUSAGE_CHILDREN
 	case unix.SYS_GETRLIMIT, unix.SYS_SETRLIMIT:
-		stays = slices.Contains(localLimits, first)
+		stays = control.LimitFollows(first)
 	case unix.SYS_PRLIMIT64:
-		stays = slices.Contains(localLimits, int(int32(c.args[1]))) && (first == 0 || first == c.homePid) && c.localize(0)
+		stays = control.LimitFollows(int(int32(c.args[1]))) && (first == 0 || first == c.homePid) && c.localize(0)
 	case unix.SYS_PRCTL:
 		stays = slices.Contains(localSettings, first)
 	case unix.SYS_READLINKAT:
@@ -68,8 +69,6 @@ func (c *call) aboutItself() (result int64, answered bool) {
 }
 
 var (
-	localLimits = []int{unix.RLIMIT_AS, unix.RLIMIT_DATA, unix.RLIMIT_STACK, unix.RLIMIT_RSS, unix.RLIMIT_MEMLOCK, unix.RLIMIT_CPU}
-
 	localSettings = []int{unix.PR_GET_NAME, unix.PR_SET_NAME, unix.PR_SET_VMA, unix.PR_GET_TIMERSLACK, unix.PR_SET_TIMERSLACK,
 		unix.PR_GET_THP_DISABLE, unix.PR_SET_THP_DISABLE, unix.PR_GET_DUMPABLE, unix.PR_GET_AUXV, unix.PR_CAPBSET_READ}
 
