@@ -1,12 +1,14 @@
 package runner
 
 import (
+	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/acc/acc/rtlib/control"
 	"github.com/acc/acc/rtlib/image"
 	"github.com/acc/acc/runner/files"
+	"github.com/acc/acc/runner/quantity"
 	"github.com/acc/acc/runner/store"
 )
 
@@ -23,48 +25,51 @@ const (
 // checkpoint saves the job, and then resumes or kills the program. If it fails,
 // the last good image stands, and the caller must do one or the other.
 func (j *job) checkpoint(then sequel) error {
+	save, err := j.beginSave(then)
+	if err != nil {
+		return err
+	}
+	defer save.Close()
 	began := time.Now()
 	reserved, err := j.process.Stop(then == lastChance, func() bool { return j.usage().Units >= j.fuelAt })
 	if err != nil {
 		return err
 	}
 	stop := time.Since(began)
+	var read atomic.Int64
+	defer j.showProgress(func() string {
+		return fmt.Sprintf("saving %s: %v read, %v written", j.Image, quantity.Size(read.Load()), quantity.Size(save.Written()))
+	})()
 	snapshot, err := files.Capture(j.process, reserved, j.Files)
 	if err != nil {
 		return err
 	}
 	defer snapshot.Close()
-	manifest, err := j.nextManifest(snapshot)
+	manifest, err := j.nextManifest(snapshot, then)
 	if err != nil {
 		return err
 	}
-	draft, err := j.store.Draft()
-	if err != nil {
+
+	// A program that waits for the disk is best served by an early start.
+	groundwork := sync.OnceValue(func() error { return j.layGroundwork(snapshot) })
+	if then != thenGoOn {
+		go func() { _ = groundwork() }()
+		defer func() { _ = groundwork() }()
+	}
+	if err := j.writeState(save, snapshot, &read); err != nil {
 		return err
 	}
-	defer draft.Close()
-
-	// What the image counts on must reach the disk before it does.
-	groundwork := sync.OnceValue(func() error {
-		if err := j.store.Keep(j.binary); err != nil {
-			return err
-		}
-		return snapshot.Sync()
-	})
-	go func() { _ = groundwork() }()
-	defer func() { _ = groundwork() }()
-
-	if err := j.writeImage(draft, &manifest, snapshot); err != nil {
-		return err
+	if then < thenStop {
+		j.watcher.Mark(files.Checkpoint(&manifest), manifest.Files)
 	}
 	pause := time.Since(began)
 	if then == thenGoOn {
-		j.process.Resume(j.pauseAt()) // it need not wait for the disk
+		j.process.Resume(j.pauseAt())
 	}
 	if err := groundwork(); err != nil {
 		return err
 	}
-	if err := draft.Commit(); err != nil {
+	if err := j.commit(save, &manifest); err != nil {
 		return err
 	}
 	if then != thenGoOn {
@@ -74,43 +79,107 @@ func (j *job) checkpoint(then sequel) error {
 		j.process.Kill()
 		snapshot.MarkStopped(&manifest)
 		j.report.Saved = true
+	} else {
+		j.store.GoOn()
 	}
+	j.watcher.Forget(files.Checkpoint(&j.manifest), files.Checkpoint(&manifest))
 	j.manifest = manifest
-	j.report.Checkpoints, j.report.ImageBytes = manifest.Checkpoints, draft.Size()
+	j.report.Checkpoints, j.report.ImageBytes, j.report.WrittenBytes = manifest.Checkpoints, save.Size(), save.Written()
 	j.report.StopMS, j.report.PauseMS = milliseconds(stop), milliseconds(pause)
 	return nil
 }
 
-func (j *job) nextManifest(snapshot *files.Snapshot) (m image.Manifest, err error) {
-	m = j.manifest
-	m.Limits, m.Usage, m.Saved = j.Limits, j.usage(), time.Now()
-	m.Dir, m.Umask, m.Files = snapshot.Dir, snapshot.Umask, snapshot.Files
-	m.Checkpoints++
-	if m.Printed = (image.Printed{}); j.Flush != nil {
-		if m.Printed, err = j.Flush(); err != nil {
-			return m, err
+// beginSave does what it can while the program still runs.
+func (j *job) beginSave(then sequel) (*store.Save, error) {
+	if then < thenStop {
+		j.watcher.ReadAhead(j.process.Pid())
+	}
+	save, err := j.store.Begin()
+	if err == nil && then == thenGoOn {
+		if err = save.Hurry(); err != nil {
+			save.Close()
 		}
 	}
-	m.Program, err = j.binary.Describe()
-	m.Program.Copy = j.store.CopyPath(m.Program)
+	return save, err
+}
+
+func (j *job) nextManifest(snapshot *files.Snapshot, then sequel) (m image.Manifest, err error) {
+	if then < thenStop {
+		err = j.watcher.Sum(snapshot)
+	} else {
+		err = snapshot.Sum() // the image will be all that is left of the job, so take nothing on trust
+	}
+	m = j.manifest
+	m.Limits, m.Usage, m.Saved = j.Limits, j.usage(), time.Now()
+	m.Dir, m.Umask, m.Files, m.Stdout = snapshot.Dir, snapshot.Umask, snapshot.Files, j.watcher.Stdout()
+	m.Checkpoints++
+	if m.Printed = (image.Printed{}); err == nil && j.Logs != nil {
+		m.Printed, err = j.Logs.Flush()
+	}
 	return m, err
 }
 
-func (j *job) writeImage(draft *store.Draft, manifest *image.Manifest, snapshot *files.Snapshot) error {
-	w, err := image.NewWriter(draft, manifest)
-	if err != nil {
+func (j *job) writeState(save *store.Save, snapshot *files.Snapshot, read *atomic.Int64) error {
+	if err := snapshot.WriteContents(save.Writer); err != nil {
 		return err
 	}
-	if err := snapshot.WriteContents(w); err != nil {
-		return err
-	}
-	var packers [control.Slots]image.Packer
-	summary, err := j.process.Save(func(slot int, data []byte) func() error {
-		block := packers[slot].Pack(data)
-		return func() error { return w.WriteState(block) }
+	summary, err := j.process.Save(func(_ int, block []byte) func() error {
+		read.Add(int64(len(block)))
+		return func() error { return save.WriteState(block) }
 	})
 	if err != nil {
 		return err
 	}
-	return w.Finish(summary)
+	return save.WriteSummary(summary)
+}
+
+// layGroundwork puts on disk what the image counts on, which must get there first.
+func (j *job) layGroundwork(snapshot *files.Snapshot) error {
+	if err := j.store.Keep(j.binary); err != nil {
+		return err
+	}
+	if j.Logs != nil {
+		if err := j.Logs.Sync(); err != nil {
+			return err
+		}
+	}
+	return snapshot.Sync()
+}
+
+func (j *job) commit(save *store.Save, m *image.Manifest) (err error) {
+	if m.Program, err = j.binary.Describe(); err != nil {
+		return err
+	}
+	m.Program.Copy = j.store.CopyPath(m.Program)
+	if err := j.watcher.Sync(); err != nil {
+		return err
+	}
+	if err := save.WriteStdout(j.watcher.CopyStdout(m.Stdout)); err != nil {
+		return err
+	}
+	return save.Commit(m)
+}
+
+// showProgress tells now and then how a long task stands, until it is stopped.
+func (j *job) showProgress(status func() string) (stop func()) {
+	if j.Progress == nil {
+		return func() {}
+	}
+	const longestWait = time.Minute
+	done := make(chan struct{})
+	var shown sync.WaitGroup
+	shown.Go(func() {
+		for wait := 2 * time.Second; ; wait = min(wait*5/4, longestWait) {
+			select {
+			case <-time.After(wait):
+				j.Progress(status())
+			case <-done:
+				return
+			}
+		}
+	})
+	return func() {
+		close(done)
+		shown.Wait()
+	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/acc/acc/rtlib/control"
 	"github.com/acc/acc/rtlib/image"
+	"github.com/acc/acc/runner/files"
 	"github.com/acc/acc/runner/process"
 	"github.com/acc/acc/runner/profile"
 	"github.com/acc/acc/runner/program"
@@ -22,8 +23,9 @@ const never = math.MaxUint64
 // A job is one run: from a start or a restore to the end of that process.
 type job struct {
 	Config
-	binary *program.Binary
-	store  *store.Store // nil without an image
+	binary  *program.Binary
+	store   *store.Store   // nil without an image
+	watcher *files.Watcher // likewise
 	// manifest is that of the last checkpoint, or as much as is known before one.
 	manifest image.Manifest
 	report   Report
@@ -33,9 +35,10 @@ type job struct {
 	release func() // kills both and frees them
 	lost    error  // why the process is gone, if the job did not end
 
-	paused    bool // the process waits for a decision, and Pauses will not say so
-	departing bool // it is to start on another host
-	asking    bool // it has made a request, whose answer will resume it
+	continuing bool // the command line is the one that started the job
+	paused     bool // the process waits for a decision, and Pauses will not say so
+	departing  bool // it is to start on another host
+	asking     bool // it has made a request, whose answer will resume it
 
 	// The totals of units at which the job ends, or is saved and stopped.
 	fuelAt, stopAt uint64
@@ -133,7 +136,7 @@ func (j *job) meterFrom(usage image.Usage) control.Meter {
 		PeakLive:       usage.PeakLive,
 	}
 	if j.store != nil {
-		meter.IgnoreTerm = 1
+		meter.IgnoreTerm, meter.Watcher = 1, j.watcher.Name()
 	}
 	if j.Profile != "" {
 		meter.Profile = 1

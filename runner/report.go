@@ -62,7 +62,9 @@ type Report struct {
 	StopMS      float64 `json:"stop_ms"`
 	PauseMS     float64 `json:"pause_ms"`
 	ImageBytes  int64   `json:"image_bytes"`
-	RestoreMS   float64 `json:"restore_ms"`
+	// WrittenBytes is how much of the image the last checkpoint wrote.
+	WrittenBytes int64   `json:"written_bytes"`
+	RestoreMS    float64 `json:"restore_ms"`
 
 	SetAside []files.SetAside `json:"set_aside,omitempty"`
 }

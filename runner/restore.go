@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/acc/acc/rtlib/control"
+	"github.com/acc/acc/rtlib/image"
 	"github.com/acc/acc/runner/files"
 	"github.com/acc/acc/runner/process"
 	"github.com/acc/acc/runner/quantity"
@@ -16,96 +18,174 @@ import (
 // restoreAttempts bounds the processes tried for one with the right addresses free.
 const restoreAttempts = 10
 
-// restore goes on from the named image. It uses j.binary, if that is set.
-func (j *job) restore(ctx context.Context, name string, began time.Time, inheritLimits bool) error {
-	source, err := store.Read(name)
-	if err != nil {
+// A revival is one try at going on from an image.
+type revival struct {
+	*job
+	name  string
+	began time.Time
+
+	source *store.Source
+	damage error // why source is not the newest checkpoint
+}
+
+// restore goes on from the latest checkpoint that is whole. It uses j.binary, if that is set.
+func (r revival) restore(ctx context.Context) error {
+	limits, binary := r.Limits, r.binary
+	var err error
+	if r.source, err = store.Read(r.name); err == nil {
+		err = r.restoreSource(ctx)
+	}
+	if !image.IsDamage(err) {
 		return err
 	}
-	defer source.Close()
-	j.adopt(source, inheritLimits)
-	if j.binary == nil {
-		if j.binary, err = source.Program(); err != nil {
-			return fmt.Errorf("cannot restore %s: %w", name, err)
+	r.damage = err
+	for r.source = range store.Earlier(r.name) {
+		r.Limits, r.binary, r.process = limits, binary, nil
+		if err := r.restoreSource(ctx); err == nil {
+			return nil
+		} else if !image.IsDamage(err) {
+			return fmt.Errorf("%w; and from the checkpoint before: %w", r.damage, err)
 		}
-		defer j.binary.Close()
 	}
-	if err := j.prepare(); err != nil {
+	return r.damage
+}
+
+func (r revival) restoreSource(ctx context.Context) (err error) {
+	running := false
+	defer func() {
+		if !running {
+			r.source.Close()
+		}
+	}()
+	r.adopt()
+	if r.binary == nil {
+		if r.binary, err = r.source.Program(); err != nil {
+			return fmt.Errorf("cannot restore %s: %w", r.name, err)
+		}
+		defer r.binary.Close()
+	}
+	if err := r.prepare(); err != nil {
 		return err
 	}
-	if used := j.manifest.Usage.Units; used >= j.fuelAt {
-		j.report.Saved = true
-		j.report.passLimit(LimitFuel, fmt.Sprintf("out of fuel: the job has used %v units of %v in all: give it a larger --fuel",
-			quantity.Count(used), quantity.Count(j.fuelAt)))
+	if used := r.manifest.Usage.Units; used >= r.fuelAt {
+		r.report.Saved = true
+		r.report.passLimit(LimitFuel, fmt.Sprintf("out of fuel: the job has used %v units of %v in all: give it a larger --fuel",
+			quantity.Count(used), quantity.Count(r.fuelAt)))
 		return nil
 	}
 
-	paused, err := j.revive(ctx, source)
-	if j.process != nil {
-		defer j.release()
+	paused, err := r.revive(ctx)
+	if r.process != nil {
+		defer r.release()
 	}
 	if err != nil {
-		if j.endedWhileRestoring(err) {
+		if r.endedWhileRestoring(err) {
 			return nil
 		}
-		return fmt.Errorf("cannot restore %s: %w", name, err)
+		return fmt.Errorf("cannot restore %s: %w", r.name, err)
 	}
-	source.Close() // or its disk space would outlast the next save
-	j.report.RestoreMS = milliseconds(time.Since(began))
-	j.supervise(paused)
+	running = true
+	r.store.GoOnFrom(r.source)
+	r.report.RestoreMS = milliseconds(time.Since(r.began))
+	r.supervise(paused)
 	return nil
 }
 
 // adopt takes over the job's history.
-func (j *job) adopt(source *store.Source, inheritLimits bool) {
-	j.manifest = source.Manifest
-	j.report.Usage, j.report.Checkpoints, j.report.ImageBytes = j.manifest.Usage, j.manifest.Checkpoints, source.Size
-	if inheritLimits {
-		j.Limits = j.Limits.Over(j.manifest.Limits)
+func (r revival) adopt() {
+	r.manifest = r.source.Manifest
+	r.report.Usage, r.report.Checkpoints, r.report.ImageBytes = r.manifest.Usage, r.manifest.Checkpoints, r.source.Size
+	if !r.continuing {
+		r.Limits = r.Limits.Over(r.manifest.Limits)
 	}
 }
 
 // revive gets the program running again. No file of the user's changes until
-// the whole image has been checked and the program has accepted it.
-func (j *job) revive(ctx context.Context, source *store.Source) (paused bool, err error) {
-	table, err := files.Reopen(source.Reader, j.Files)
+// the whole checkpoint has been checked.
+func (r revival) revive(ctx context.Context) (paused bool, err error) {
+	if err := r.watcher.Claim(&r.manifest); err != nil {
+		return false, err
+	}
+	if err := r.undoJournals(); err != nil {
+		return false, err
+	}
+	table, err := files.Reopen(r.source.Reader, r.Files)
 	if err != nil {
 		return false, err
 	}
 	defer table.Close()
-	spec := process.Spec{Dir: j.manifest.Dir, Umask: &j.manifest.Umask, Files: table.Files, Meter: control.Meter{Restore: 1}}
+	spec := process.Spec{Dir: r.manifest.Dir, Umask: &r.manifest.Umask, Files: table.Files, Meter: control.Meter{Restore: 1}}
 	for attempt := 1; ; attempt++ {
-		if err := j.spawn(ctx, spec); err != nil {
+		if err := r.spawn(ctx, spec); err != nil {
 			return false, err
 		}
-		paused, err = j.load(source, table)
+		if err = r.load(); err == nil {
+			err = r.rewind(table)
+		}
+		if err == nil {
+			paused, err = r.home.Launch()
+		}
 		if !errors.Is(err, process.ErrRetry) || attempt == restoreAttempts {
 			return paused, err
 		}
-		j.release()
-		j.process = nil
-		if err := source.Rewind(); err != nil {
-			return false, err
-		}
+		r.release()
+		r.process = nil
+		r.source.Rewind()
 	}
 }
 
-func (j *job) load(source *store.Source, table *files.Table) (paused bool, err error) {
-	if err := j.home.Load(source.ReadState); err != nil {
-		return false, err
+// undoJournals takes back the files that the job has changed since the
+// checkpoint, whether it was saving to the image that it came from or to this one.
+func (r revival) undoJournals() error {
+	var others []string
+	if path, err := store.JournalPath(r.name); err == nil && !r.store.Holds(r.name) {
+		others = append(others, path)
 	}
-	if _, err := source.Finish(); err != nil {
-		return false, err
+	check := func() error {
+		_, err := r.source.Finish()
+		return err
+	}
+	undone, err := r.watcher.Undo(files.Checkpoint(&r.manifest), check, others...)
+	if err == nil && r.continuing {
+		r.refillStdout(r.source.Reader)
+	}
+	r.reportUndone(undone)
+	return err
+}
+
+func (r revival) load() error {
+	var read atomic.Int64
+	_, total := r.source.Progress()
+	defer r.showProgress(func() string {
+		return fmt.Sprintf("restoring %s: %v of %v", r.name, quantity.Size(read.Load()), quantity.Size(total))
+	})()
+	err := r.home.Load(func(slot []byte) (int, error) {
+		n, err := r.source.ReadState(slot)
+		read.Add(int64(n))
+		return n, err
+	})
+	if err == nil {
+		_, err = r.source.Finish()
+	}
+	return err
+}
+
+// rewind takes back the open files and the logs. The program runs next.
+func (r revival) rewind(table *files.Table) error {
+	if err := r.store.MarkUnfinished(); err != nil {
+		return err
+	}
+	if r.damage != nil {
+		r.Log.Error(fmt.Errorf("%w; going on from the checkpoint before, number %d of %s",
+			r.damage, r.manifest.Checkpoints, r.manifest.Saved.Local().Format(time.DateTime)))
 	}
 	moved, err := table.Rewind()
-	for _, aside := range moved {
-		j.notef("%s went on past the checkpoint: moved its last %d bytes to %s", aside.From, aside.Bytes, aside.To)
+	r.reportUndone(files.Undone{SetAside: moved})
+	if err == nil && r.Logs != nil {
+		err = r.Logs.CutBack(r.manifest.Printed)
 	}
-	j.report.SetAside = append(j.report.SetAside, moved...)
-	if err != nil {
-		return false, err
-	}
-	return j.home.Launch()
+	r.watcher.Mark(files.Checkpoint(&r.manifest), r.manifest.Files)
+	return err
 }
 
 // endedWhileRestoring completes the report if a limit or the user ended the

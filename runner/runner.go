@@ -8,14 +8,12 @@ package runner
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/acc/acc/rtlib/image"
+	"github.com/acc/acc/runner/files"
 	"github.com/acc/acc/runner/process"
 	"github.com/acc/acc/runner/program"
 	"github.com/acc/acc/runner/store"
@@ -55,12 +53,23 @@ type Config struct {
 	Depart Request
 	// GoTo, if not nil, answers a program that asks to be on a host, by moving it there if it is not.
 	GoTo func(c Control, host string) error
-	// Flush, if not nil, is called in each checkpoint while the program stands
-	// still. It puts what has been printed on disk, and says how much that is.
-	Flush func() (image.Printed, error)
+	// Logs is set if the caller keeps what the job prints.
+	Logs Logs
+	// Progress, if not nil, is given a line now and then during a long save or restore.
+	Progress func(line string)
 	// Started, if not nil, is told of each new process.
 	Started func(*process.Process)
 	Log     Log
+}
+
+// Logs hold a job's standard output and standard error.
+type Logs interface {
+	// Flush is called in each checkpoint while the program stands still, and says how much it has printed.
+	Flush() (image.Printed, error)
+	// Sync then puts at least that much on disk. The program may be running again.
+	Sync() error
+	// CutBack drops what was printed after the checkpoint from which the job is about to go on.
+	CutBack(image.Printed) error
 }
 
 // A Log receives lines for the user, as things happen. How the run ended is not
@@ -80,11 +89,12 @@ func Run(ctx context.Context, command Command, config Config) Report {
 // Restore goes on from an image, in a new process.
 func Restore(ctx context.Context, name string, config Config) Report {
 	began := time.Now()
-	source, err := store.Read(name)
-	if err != nil {
-		return Failed(err)
+	// It is read again under the lock, in case a save was under way.
+	if _, err := store.Peek(name); err != nil {
+		if saved, _ := latest(name); saved == nil {
+			return Failed(err)
+		}
 	}
-	source.Close() // it is read again under the lock, in case a save was under way
 	if config.Image == "" {
 		config.Image = name
 	}
@@ -94,35 +104,7 @@ func Restore(ctx context.Context, name string, config Config) Report {
 				return err
 			}
 		}
-		return j.restore(ctx, name, began, true)
-	})
-}
-
-// Continue restores config.Image if that is an unfinished run of the command,
-// and otherwise starts the command.
-func Continue(ctx context.Context, command Command, config Config) Report {
-	began := time.Now()
-	return host(config, func(j *job) error {
-		if j.store == nil {
-			return needsImage("--continue")
-		}
-		if info, err := os.Stat(config.Image); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
-			return j.start(ctx, command)
-		}
-		saved, err := store.Peek(config.Image)
-		if err != nil {
-			return fmt.Errorf("%w; remove it to start again", err)
-		}
-		switch {
-		case !isOf(&saved.Manifest, command.Binary, command.Args):
-			j.notef("%s is of another program or other arguments: starting from the beginning", config.Image)
-		case saved.Finished:
-			j.notef("the job in %s has finished: starting from the beginning", config.Image)
-		default:
-			j.binary = command.Binary
-			return j.restore(ctx, config.Image, began, false)
-		}
-		return j.start(ctx, command)
+		return revival{job: j, name: name, began: began}.restore(ctx)
 	})
 }
 
@@ -135,6 +117,10 @@ func host(config Config, run func(*job) error) Report {
 			return Failed(err)
 		}
 		defer j.store.Close()
+		if j.watcher, err = watch(config); err != nil {
+			return Failed(err)
+		}
+		defer j.watcher.Close()
 	}
 	if err := run(j); err != nil {
 		j.report.fail(err)
@@ -142,11 +128,23 @@ func host(config Config, run func(*job) error) Report {
 	return j.report
 }
 
+func watch(config Config) (*files.Watcher, error) {
+	path, err := store.JournalPath(config.Image)
+	if err != nil {
+		return nil, err
+	}
+	return files.Watch(path, config.Files[1], config.Log.Error)
+}
+
 func (j *job) start(ctx context.Context, command Command) error {
 	j.binary = command.Binary
 	j.manifest = image.Manifest{Job: rand.Text(), Args: command.Args, Env: command.Env, Started: time.Now()}
 	if err := j.prepare(); err != nil {
 		return err
+	}
+	if j.store != nil {
+		_, unfinished := store.PeekEnding(j.Image)
+		j.watcher.Begin(files.Moment{Job: j.manifest.Job, Name: startName(command)}, unfinished == nil)
 	}
 	if err := j.spawn(ctx, process.Spec{Dir: command.Dir, Files: j.Files}); err != nil {
 		return err
@@ -157,13 +155,6 @@ func (j *job) start(ctx context.Context, command Command) error {
 	}
 	j.supervise(false)
 	return nil
-}
-
-// isOf reports whether an image is of this binary and these arguments, by
-// whatever name the binary was called.
-func isOf(saved *image.Manifest, binary *program.Binary, args []string) bool {
-	info, err := binary.Describe()
-	return err == nil && saved.Program.SHA256 == info.SHA256 && slices.Equal(saved.Args[1:], args[1:])
 }
 
 func needsImage(flag string) error {

@@ -108,8 +108,8 @@ func TestRestoreTriesAnotherProcess(t *testing.T) {
 func TestImageDamagedAtItsVeryEndChangesNoFile(t *testing.T) {
 	r := newRig(t)
 	r.expect(r.run(2), runner.ExitStopped, "123", "")
-	r.expect(r.restore(0), 0, allRows, "")
 	whole := r.read(imageFile)
+	r.expect(r.restore(0), 0, allRows, "")
 	r.write(imageFile, whole[:len(whole)-1])
 	r.expect(r.restore(0), runner.ExitError, allRows, "cut short")
 }
@@ -132,7 +132,25 @@ func TestContinueRestoresOnlyAnUnfinishedRunOfTheCommand(t *testing.T) {
 	}
 	r.expect(proceed(2), runner.ExitStopped, "123", "")
 	r.expect(proceed(0), 0, allRows, "")
-	r.expect(proceed(2), runner.ExitStopped, allRows+"123", "")
+	r.expect(proceed(2), 0, allRows, "")
 	r.command.Args = []string{"fake", "other"}
-	r.expect(proceed(1), runner.ExitStopped, allRows+"12312", "")
+	r.expect(proceed(1), runner.ExitStopped, allRows+"12", "")
+}
+
+func TestDamageFallsBackOnTheCheckpointBefore(t *testing.T) {
+	for how, damage := range map[string]func(whole string) string{
+		"emptied":   func(string) string { return "" },
+		"cut short": func(whole string) string { return whole[:len(whole)/2] },
+		"state":     func(whole string) string { return whole[:500] + "damage" + whole[506:] },
+		"header":    func(whole string) string { return "damage" + whole[6:] },
+	} {
+		t.Run(how, func(t *testing.T) {
+			r := newRig(t)
+			r.expect(r.run(2), runner.ExitStopped, "123", "")
+			r.expect(r.restore(2), runner.ExitStopped, "123456", "")
+			r.write(imageFile, damage(r.read(imageFile)))
+			r.expect(runner.Continue(t.Context(), r.command, r.config(1)), runner.ExitStopped, "12345", "going on from the checkpoint before, number 1")
+			r.expect(r.restore(0), 0, allRows, "")
+		})
+	}
 }

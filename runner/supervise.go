@@ -8,7 +8,6 @@ import (
 	"github.com/acc/acc/runner/process"
 	"github.com/acc/acc/runner/quantity"
 	"github.com/acc/acc/runner/remote"
-	"github.com/acc/acc/runner/store"
 )
 
 // supervise answers events until the run is over, and completes the report.
@@ -187,6 +186,10 @@ func (j *job) onExit() {
 		j.report.Lost = true
 		return
 	}
+	if err := j.watcher.Conflict(); err != nil {
+		j.report.fail(err)
+		return
+	}
 	if wanted := j.process.Meter().MemWanted; wanted != 0 {
 		j.report.passLimit(LimitMem, fmt.Sprintf("out of memory: the program wanted %v live, and the limit is %v",
 			quantity.Size(wanted), quantity.Size(j.Limits.Mem)))
@@ -201,17 +204,6 @@ func (j *job) onExit() {
 	// A program that crashed, or wound up because it was told to, has not done its work.
 	const crashed = 2
 	if j.store != nil && status.Exited() && status.ExitStatus() != crashed && !j.process.Interrupted() {
-		j.markFinished()
-	}
-}
-
-// markFinished keeps Continue from running the end of the job a second time.
-func (j *job) markFinished() {
-	saved, err := store.Peek(j.Image)
-	if err != nil || saved.Finished || !isOf(&saved.Manifest, j.binary, j.manifest.Args) {
-		return
-	}
-	if err := j.store.MarkFinished(); err != nil {
-		j.Log.Error(fmt.Errorf("cannot mark the job finished: %w; remove the image before using --continue", err))
+		j.markFinished(status.ExitStatus())
 	}
 }

@@ -69,6 +69,7 @@ func (f *hostFlags) host(hasImage bool, run func(runner.Config) runner.Report) e
 		Save:      relay.Save,
 		Stop:      relay.Stop,
 		Started:   relay.Attach,
+		Progress:  f.Note,
 		Log:       f.console,
 	})
 	relay.Close()

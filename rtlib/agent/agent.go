@@ -40,7 +40,7 @@ func init() {
 	counters := rt.Counters{
 		Units: &m.Units, AllocBytes: &m.AllocBytes, PeakLive: &m.PeakLive,
 		MemWanted: &m.MemWanted, GoroutinesWanted: &m.GoroutinesWanted, PauseAt: &m.PauseAt, IgnoreTerm: &m.IgnoreTerm,
-		MemLimit: &m.MemLimit, CPULimit: &m.CPULimit, GoroutineLimit: &m.GoroutineLimit,
+		MemLimit: &m.MemLimit, CPULimit: &m.CPULimit, GoroutineLimit: &m.GoroutineLimit, Watcher: &m.Watcher,
 	}
 	if m.Profile != 0 {
 		counters.Samples, counters.SampleCount = unsafe.Pointer(&a.memory[control.SamplesOffset]), control.Samples

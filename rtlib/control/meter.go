@@ -6,6 +6,7 @@ type Meter struct {
 	// The runner sets these before it starts the program.
 	Restore uint64 // 1 if the process is to read an image rather than run main
 	Profile uint64 // 1 if the program is to fill in the Samples
+	Watcher uint64 // the name of the socket to which it announces changes to files; 0 for none
 
 	// It may change these at any time.
 	CPULimit       uint64 // thousandths of one core; 0 for no limit

@@ -10,7 +10,7 @@ import "unsafe"
 type accCounters struct {
 	Units, AllocBytes, PeakLive        *uint64
 	MemWanted, GoroutinesWanted        *uint64
-	PauseAt, IgnoreTerm                *uint64
+	PauseAt, IgnoreTerm, Watcher       *uint64
 	MemLimit, CPULimit, GoroutineLimit *uint64
 
 	Samples     unsafe.Pointer // nil unless a profile is wanted

@@ -1,29 +1,32 @@
 // Package image reads and writes the file that holds a saved program.
 // It is used by accrun, and never linked into programs.
 //
-// An image is a header and a series of sections:
+// An image is a header and a log that only grows. Each save adds a generation
+// to the log, and once that is on disk, rewrites the header to point at it:
 //
-//	header     magic, version, progress
-//	manifest   a Manifest, as a gob
-//	content    one for each file of the manifest that has no name on disk
+//	header       magic, version, and a root for each of: newest, previous, ending
+//	generation   packs, manifest, table
+//	generation   ...
+//
+// A generation stands for one stream of bytes:
+//
+//	content    of each file of the manifest that has no name on disk
 //	state      the program's goroutines, heap and globals, opaque here
 //	summary    a control.Summary, as JSON
+//	stdout     a copy of standard output, if one is kept
 //
-// A section is a series of blocks, ended by an empty one. A block is three
-// little-endian 32-bit words and a payload:
+// The table gives the sizes of those, and the stream as a list of extents. An
+// extent is part of a pack, in this generation or an earlier one, so only what
+// has changed is written. A pack is up to 64 KiB of data, compressed with S2 if
+// that pays. The manifest and the table are gobs.
 //
-//	size       of the data, at most BlockSize
-//	stored     size of the payload; less than size if it is compressed with S2
-//	checksum   CRC-32C of the words above and the payload, in this block and all before it
-//
-// Because the checksum runs on, a block that is lost, repeated or taken from
-// another image is noticed too.
+// A root has a CRC-32C of itself, of its manifest and of its table, and an
+// extent has that of its pack.
 package image
 
 import (
 	"errors"
 	"hash/crc32"
-	"io"
 
 	"github.com/acc/acc/rtlib/control"
 )
@@ -37,19 +40,9 @@ const (
 	MaxManifest   = 16 << 20
 	MaxSummary    = control.MaxText
 	MaxDescriptor = 1 << 20
-)
 
-const (
-	magic = "\x89ACCIMG\n"
-
-	// The progress word is the only part of an image that changes once it is
-	// written. No checksum covers it, so its values differ in every byte.
-	unfinished = "live"
-	finished   = "DONE"
-
-	progressOffset  = len(magic) + 4
-	headerSize      = progressOffset + len(unfinished)
-	blockHeaderSize = 12
+	maxTable = 1 << 30
+	packSize = 64 << 10
 )
 
 // The ways in which a file can fail to be an image.
@@ -60,15 +53,11 @@ var (
 	ErrCorrupt   = errors.New("the image is corrupt")
 )
 
+// IsDamage reports whether err is of a file that may once have been a good image.
+func IsDamage(err error) bool {
+	return errors.Is(err, ErrTruncated) || errors.Is(err, ErrCorrupt) || errors.Is(err, ErrForeign)
+}
+
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// extend carries the running checksum over one more block.
-func extend(sum uint32, sizes, payload []byte) uint32 {
-	return crc32.Update(crc32.Update(sum, castagnoli, sizes), castagnoli, payload)
-}
-
-// MarkFinished records in an image that its job went on to the end.
-func MarkFinished(image io.WriterAt) error {
-	_, err := image.WriteAt([]byte(finished), int64(progressOffset))
-	return err
-}
+func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }

@@ -2,7 +2,6 @@ package image
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -39,31 +38,58 @@ func randomParts(seed uint64, longest int) parts {
 	return p
 }
 
+// A file is an image in memory.
+type file struct{ bytes.Buffer }
+
+func (f *file) ReadAt(p []byte, offset int64) (int, error) {
+	return bytes.NewReader(f.Bytes()).ReadAt(p, offset)
+}
+
 func (p parts) encode(t testing.TB) []byte {
 	t.Helper()
-	var out bytes.Buffer
-	w, err := NewWriter(&out, &p.manifest)
-	if err != nil {
-		t.Fatal(err)
+	return p.addTo(t, Header{}.Bytes(), nil)
+}
+
+// addTo adds a generation to an image, through a spool if there is one.
+func (p parts) addTo(t testing.TB, image []byte, spool Spool) []byte {
+	t.Helper()
+	out := bytes.NewBuffer(slices.Clone(image))
+	header, err := ReadHeader(bytes.NewReader(image))
+	var basis *Basis
+	if r, readErr := NewReader(bytes.NewReader(image), int64(len(image)), header.Newest); readErr == nil {
+		basis, err = r.Basis(t.Context())
 	}
+	w := NewWriter(out, int64(len(image)), basis)
+	defer w.Close()
+	w.Defer(spool)
 	for _, content := range p.contents {
 		err = errors.Join(err, w.WriteContent(bytes.NewReader([]byte(content))))
 	}
-	var packer Packer
 	for _, block := range p.state {
-		err = errors.Join(err, w.WriteState(packer.Pack([]byte(block))), w.WriteState(packer.Pack(nil)))
+		err = errors.Join(err, w.WriteState([]byte(block)), w.WriteState(nil))
 	}
-	if err = errors.Join(err, w.Finish([]byte(p.summary))); err != nil {
+	err = errors.Join(err, w.WriteSummary([]byte(p.summary)))
+	root, finishErr := w.Finish(&p.manifest)
+	if err = errors.Join(err, finishErr); err != nil {
 		t.Fatal(err)
 	}
+	copy(out.Bytes(), Header{Newest: root, Previous: header.Newest}.Bytes())
 	return out.Bytes()
 }
 
 var slot = make([]byte, BlockSize)
 
-// decode returns what it had been given before any error.
-func decode(image []byte) (p parts, err error) {
-	r, err := NewReader(bytes.NewReader(image))
+func decode(image []byte) (parts, error) {
+	header, err := ReadHeader(bytes.NewReader(image))
+	if err != nil {
+		return parts{}, err
+	}
+	return decodeAt(image, header.Newest)
+}
+
+// decodeAt returns what it had been given before any error.
+func decodeAt(image []byte, root Root) (p parts, err error) {
+	r, err := NewReader(bytes.NewReader(image), int64(len(image)), root)
 	if err != nil {
 		return p, err
 	}
@@ -105,15 +131,15 @@ func TestEveryTruncationIsNoticed(t *testing.T) {
 			t.Fatalf("first %d bytes: %v", n, err)
 		}
 	}
-	if _, err := decode(append(image, 0)); !errors.Is(err, ErrCorrupt) {
-		t.Errorf("with a byte added: %v", err)
-	}
 }
 
 func TestNoDamagedByteIsReturned(t *testing.T) {
 	want := randomParts(1, 100)
 	image := want.encode(t)
 	for i := range image {
+		if i >= HeaderSize-2*rootSize && i < HeaderSize {
+			continue // the roots of other generations
+		}
 		damaged := slices.Clone(image)
 		damaged[i] ^= 1 << (i % 8)
 		got, err := decode(damaged)
@@ -123,15 +149,37 @@ func TestNoDamagedByteIsReturned(t *testing.T) {
 	}
 }
 
-func TestOnlyWhatShrinksIsCompressed(t *testing.T) {
-	var packer Packer
-	data := make([]byte, BlockSize)
-	if block := packer.Pack(data); len(block.payload) > BlockSize/100 {
-		t.Errorf("zeros take %d bytes", len(block.payload))
+func TestWhatShrinksIsCompressed(t *testing.T) {
+	p := parts{manifest: Manifest{Args: []string{"job"}}, state: []string{string(make([]byte, BlockSize))}}
+	if size := len(p.encode(t)); size > BlockSize/100 {
+		t.Errorf("zeros take %d bytes", size)
 	}
-	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
-	if block := packer.Pack(data); &block.payload[0] != &data[0] {
-		t.Error("noise was copied")
+}
+
+func TestAGenerationAddsOnlyWhatChanged(t *testing.T) {
+	for seed := range uint64(6) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		now := randomParts(seed, BlockSize-100)
+		image := now.encode(t)
+		for generation := range 8 {
+			before := now
+			now.state = slices.Clone(now.state)
+			block := &now.state[random.IntN(len(now.state))]
+			at := random.IntN(len(*block))
+			*block = (*block)[:at] + "a change" + (*block)[min(len(*block), at+random.IntN(16)):]
+
+			size := len(image)
+			image = now.addTo(t, image, []Spool{nil, new(file)}[generation%2])
+			header, _ := ReadHeader(bytes.NewReader(image))
+			newest, errNewest := decodeAt(image, header.Newest)
+			previous, errPrevious := decodeAt(image, header.Previous)
+			if err := errors.Join(errNewest, errPrevious); err != nil || !reflect.DeepEqual(newest, now) || !reflect.DeepEqual(previous, before) {
+				t.Fatalf("seed %d, generation %d: read back something else; error %v", seed, generation, err)
+			}
+			if added := len(image) - size; added > 32<<10 {
+				t.Errorf("seed %d, generation %d: it added %d bytes", seed, generation, added)
+			}
+		}
 	}
 }
 
@@ -140,26 +188,22 @@ func isFormatError(err error) bool {
 		func(kind error) bool { return errors.Is(err, kind) })
 }
 
-// reseal corrects the checksums, so that a fuzzer gets past them.
-func reseal(image []byte) []byte {
-	image = slices.Clone(image)
-	var sum uint32
-	for rest := image[min(headerSize, len(image)):]; len(rest) >= blockHeaderSize; {
-		stored := int(min(binary.LittleEndian.Uint32(rest[4:]), uint32(len(rest)-blockHeaderSize)))
-		sum = extend(sum, rest[:8], rest[blockHeaderSize:][:stored])
-		binary.LittleEndian.PutUint32(rest[8:], sum)
-		rest = rest[blockHeaderSize+stored:]
-	}
-	return image
-}
-
+// FuzzReader makes the checksums of the manifest and the table right, so as to get past them.
 func FuzzReader(f *testing.F) {
 	for seed := range uint64(4) {
-		f.Add(randomParts(seed, 60).encode(f))
+		image := randomParts(seed, 60).encode(f)
+		header, _ := ReadHeader(bytes.NewReader(image))
+		rest := image[header.Newest.Offset:]
+		f.Add(image[:header.Newest.Offset], rest[:header.Newest.ManifestSize], rest[header.Newest.ManifestSize:])
 	}
-	f.Fuzz(func(t *testing.T, image []byte) {
-		if _, err := decode(reseal(image)); err != nil && !isFormatError(err) {
-			t.Errorf("unclassified error: %v", err)
+	f.Fuzz(func(t *testing.T, packs, manifest, table []byte) {
+		root := Root{uint64(len(packs)), uint32(len(manifest)), uint32(len(table)), checksum(manifest), checksum(table), 0}
+		_, errAsIs := decode(packs)
+		_, errSealed := decodeAt(slices.Concat(packs, manifest, table), root.sealed())
+		for _, err := range []error{errAsIs, errSealed} {
+			if err != nil && !isFormatError(err) {
+				t.Errorf("unclassified error: %v", err)
+			}
 		}
 	})
 }

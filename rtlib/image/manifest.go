@@ -30,10 +30,19 @@ type Manifest struct {
 	Files []File `json:"files"`
 	// Printed is set for a job whose standard streams go to logs.
 	Printed Printed `json:"printed,omitzero"`
+	Stdout  Stdout  `json:"-"`
+	// ExitCode is the program's, in the ending of an image.
+	ExitCode int `json:"-"`
 }
 
 // Printed holds the lengths of the logs of standard output and standard error.
 type Printed [2]int64
+
+// Stdout is standard output, if that is a file which is not open for appending.
+type Stdout struct {
+	Path string
+	Size int64
+}
 
 // A Program identifies a binary that accbuild built.
 type Program struct {

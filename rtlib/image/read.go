@@ -2,198 +2,166 @@ package image
 
 import (
 	"bytes"
-	"encoding/binary"
+	"context"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
+	"sync"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/acc/acc/rtlib/delta"
 )
 
-// A Reader reads an image from front to back. It returns no byte that has not
-// passed its checksum, but only Finish tells that the image is whole.
+// A Reader reads one generation from front to back. It returns no byte that has
+// not passed its checksum, but only Finish tells that the generation is whole.
 type Reader struct {
 	Manifest Manifest
-	// Finished says that the job went on to its end after this image was saved.
-	Finished bool
 
-	in        io.Reader
-	offset    int64
-	sum       uint32
-	contents  int // content sections still ahead
-	pastState bool
-	packed    []byte
-	buffer    []byte
+	open     func() (*stream, error)
+	offset   int64
+	contents int // sections that have been passed
+	blocks   int
 }
 
-// NewReader reads an image's header and manifest.
-func NewReader(in io.Reader) (*Reader, error) {
-	r := &Reader{in: in}
-	if err := r.readHeader(); err != nil {
+// NewReader reads the manifest at one of the roots of a file that has size bytes.
+func NewReader(file io.ReaderAt, size int64, root Root) (*Reader, error) {
+	switch {
+	case root != root.sealed() || root.ManifestSize > MaxManifest || root.TableSize > maxTable:
+		return nil, fmt.Errorf("%w: bad header", ErrCorrupt)
+	case root.Offset > uint64(size) || root.end() > size:
+		return nil, fmt.Errorf("%w after %d bytes", ErrTruncated, size)
+	}
+	r := new(Reader)
+	if err := readGob(file, int64(root.Offset), root.ManifestSize, root.ManifestSum, &r.Manifest, r.Manifest.validate); err != nil {
 		return nil, err
 	}
-	r.buffer = make([]byte, BlockSize)
-	encoded, err := r.readSection(MaxManifest)
-	if err != nil {
-		return nil, err
-	}
-	if err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(&r.Manifest); err == nil {
-		err = r.Manifest.validate()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%w: %v", ErrCorrupt, err) //nolint:errorlint // gob's io.EOF must not pass for ours
-	}
-	r.contents = r.Manifest.contents()
+	contents := r.Manifest.contents()
+	r.open = sync.OnceValues(func() (*stream, error) {
+		s := &stream{file: file}
+		return s, readGob(file, root.end()-int64(root.TableSize), root.TableSize, root.TableSum, &s.table, func() error {
+			if len(s.Contents) != contents {
+				return errors.New("the manifest and the table differ")
+			}
+			return s.locate()
+		})
+	})
 	return r, nil
 }
 
+func readGob[T any](file io.ReaderAt, offset int64, size, sum uint32, into *T, check func() error) error {
+	encoded := make([]byte, size)
+	err := readChecked(file, encoded, offset, sum)
+	if err != nil {
+		return err
+	}
+	if err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(into); err == nil {
+		err = check()
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %v", ErrCorrupt, err) //nolint:errorlint // gob's io.EOF must not pass for ours
+	}
+	return nil
+}
+
+// Rewind starts reading from the beginning.
+func (r *Reader) Rewind() { r.offset, r.contents, r.blocks = 0, 0, 0 }
+
 // CopyContent writes out the bytes of the next file that has content.
 func (r *Reader) CopyContent(w io.Writer) error {
-	if r.contents == 0 {
+	s, err := r.open()
+	if err != nil {
+		return err
+	}
+	if r.contents == len(s.Contents) {
 		return errors.New("the image has no more content")
 	}
-	r.contents--
-	return r.eachBlock(func(data []byte) error {
-		_, err := w.Write(data)
-		return err
-	})
+	size := s.Contents[r.contents]
+	r.contents, r.offset = r.contents+1, r.offset+size
+	return s.copyTo(w, r.offset-size, size)
 }
 
 // ReadState reads the next block of state into a buffer of BlockSize bytes,
 // and returns its size, or io.EOF. It passes over content that was not copied.
 func (r *Reader) ReadState(buffer []byte) (int, error) {
-	for r.contents > 0 {
-		if err := r.CopyContent(io.Discard); err != nil {
-			return 0, err
-		}
-	}
-	if r.pastState {
-		return 0, io.EOF
-	}
-	n, err := r.readBlock(buffer)
-	if n == 0 && err == nil {
-		r.pastState = true
-		return 0, io.EOF
-	}
-	return n, err
-}
-
-// Finish checks the rest of the image, and returns the summary.
-func (r *Reader) Finish() ([]byte, error) {
-	for !r.pastState {
-		if _, err := r.ReadState(r.buffer); err != nil && err != io.EOF { //nolint:errorlint // as from any Reader, it is bare
-			return nil, err
-		}
-	}
-	summary, err := r.readSection(MaxSummary)
-	if err != nil {
-		return nil, err
-	}
-	switch err := r.readFull(make([]byte, 1)); {
-	case err == nil:
-		return nil, r.corrupt("bytes follow its end")
-	case !errors.Is(err, ErrTruncated):
-		return nil, err
-	}
-	return summary, nil
-}
-
-func (r *Reader) readHeader() error {
-	header := make([]byte, headerSize)
-	err := r.readFull(header)
-	if err != nil && !errors.Is(err, ErrTruncated) {
-		return err
-	}
-	if r.offset == 0 || !strings.HasPrefix(magic, string(header[:min(int(r.offset), len(magic))])) {
-		return ErrForeign
+	s, err := r.open()
+	for err == nil && r.contents < len(s.Contents) {
+		err = r.CopyContent(io.Discard)
 	}
 	if err != nil {
-		return err
-	}
-	if version := binary.LittleEndian.Uint32(header[len(magic):]); version != Version {
-		return fmt.Errorf("%w: it has format %d, and this one reads format %d", ErrVersion, version, Version)
-	}
-	progress := string(header[progressOffset:])
-	r.Finished = progress == finished
-	if !r.Finished && progress != unfinished {
-		return r.corrupt("bad header")
-	}
-	return nil
-}
-
-func (r *Reader) readSection(limit int) ([]byte, error) {
-	var section []byte
-	err := r.eachBlock(func(data []byte) error {
-		if len(section)+len(data) > limit {
-			return r.corrupt("a section is too long")
-		}
-		section = append(section, data...)
-		return nil
-	})
-	return section, err
-}
-
-func (r *Reader) eachBlock(use func([]byte) error) error {
-	for {
-		n, err := r.readBlock(r.buffer)
-		if n == 0 {
-			return err
-		}
-		if err := use(r.buffer[:n]); err != nil {
-			return err
-		}
-	}
-}
-
-// readBlock returns zero at the end of a section. A block that is not
-// compressed goes straight to the buffer.
-func (r *Reader) readBlock(buffer []byte) (int, error) {
-	var header [blockHeaderSize]byte
-	if err := r.readFull(header[:]); err != nil {
 		return 0, err
 	}
-	size, stored := binary.LittleEndian.Uint32(header[0:]), binary.LittleEndian.Uint32(header[4:])
-	if size > BlockSize || stored > size {
-		return 0, r.corrupt("bad block size")
+	if r.blocks == len(s.Blocks) {
+		return 0, io.EOF
 	}
-	payload := buffer[:stored]
-	if stored < size {
-		r.packed = slices.Grow(r.packed[:0], int(stored))
-		payload = r.packed[:stored]
-	}
-	if err := r.readFull(payload); err != nil {
+	size := s.Blocks[r.blocks]
+	if err := s.fill(buffer[:size], r.offset); err != nil {
 		return 0, err
 	}
-	r.sum = extend(r.sum, header[:8], payload)
-	if r.sum != binary.LittleEndian.Uint32(header[8:]) {
-		return 0, r.corrupt("bad checksum")
-	}
-	if stored < size && !unpack(buffer[:size], payload) {
-		return 0, r.corrupt("bad compression")
-	}
+	r.blocks, r.offset = r.blocks+1, r.offset+size
 	return int(size), nil
 }
 
-func unpack(data, payload []byte) bool {
-	if n, err := s2.DecodedLen(payload); err != nil || n != len(data) {
-		return false
+// Progress returns how many bytes have been read, and how many there are.
+func (r *Reader) Progress() (read, total int64) {
+	s, err := r.open()
+	if err != nil {
+		return 0, 0
 	}
-	_, err := s2.Decode(data, payload)
-	return err == nil
+	return r.offset, s.size()
 }
 
-func (r *Reader) readFull(p []byte) error {
-	n, err := io.ReadFull(r.in, p)
-	r.offset += int64(n)
-	if err == io.EOF || err == io.ErrUnexpectedEOF {
-		return fmt.Errorf("%w after %d bytes", ErrTruncated, r.offset)
+// Finish checks what has not been read, and returns the summary.
+func (r *Reader) Finish() ([]byte, error) {
+	s, err := r.open()
+	if err != nil {
+		return nil, err
 	}
-	return err
+	if err := s.copyTo(io.Discard, r.offset, s.size()-r.offset); err != nil {
+		return nil, err
+	}
+	summary := make([]byte, s.Summary)
+	return summary, s.fill(summary, s.size()-s.Stdout-s.Summary)
 }
 
-func (r *Reader) corrupt(how string) error {
-	return fmt.Errorf("%w: %s before byte %d", ErrCorrupt, how, r.offset)
+// Stdout returns the copy of standard output, which is empty if none was kept.
+func (r *Reader) Stdout() ([]byte, error) {
+	s, err := r.open()
+	if err != nil {
+		return nil, err
+	}
+	var stdout bytes.Buffer
+	err = s.copyTo(&stdout, s.size()-s.Stdout, s.Stdout)
+	return stdout.Bytes(), err
+}
+
+// Stored returns about how many bytes the generation would take in a file of its own.
+func (r *Reader) Stored() (int64, error) {
+	s, err := r.open()
+	if err != nil {
+		return 0, err
+	}
+	return s.stored(), nil
+}
+
+// A Basis is a generation, checked and indexed, to whose packs the next may point.
+type Basis struct {
+	table *table
+	index *delta.Index
+}
+
+// Basis reads the whole generation, wherever r stands.
+func (r *Reader) Basis(ctx context.Context) (*Basis, error) {
+	s, err := r.open()
+	if err != nil {
+		return nil, err
+	}
+	const step = 16 * BlockSize
+	index := delta.NewIndex()
+	for offset := int64(0); offset < s.size(); offset += step {
+		if err := errors.Join(s.copyTo(index, offset, min(step, s.size()-offset)), ctx.Err()); err != nil {
+			return nil, err
+		}
+	}
+	index.Prepare()
+	return &Basis{&s.table, index}, nil
 }

@@ -2,92 +2,114 @@ package image
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/acc/acc/rtlib/delta"
 )
 
-// A Writer writes an image. Call WriteContent for each file that has content,
-// in the manifest's order, then WriteState for each block, then Finish.
+// A Writer writes a generation. Call WriteContent for each file that has
+// content, in the manifest's order, then WriteState for each block, then
+// WriteSummary, perhaps WriteStdout, and Finish. The caller must Close it.
 type Writer struct {
-	out    io.Writer
-	sum    uint32
-	packer Packer
-	buffer []byte
+	out     io.Writer
+	basis   *table
+	matcher *delta.Matcher
+	changes changes
+	table   table
 }
 
-// NewWriter begins an image. It refuses a manifest that a Reader would refuse.
-func NewWriter(out io.Writer, manifest *Manifest) (*Writer, error) {
-	if err := manifest.validate(); err != nil {
-		return nil, err
+// NewWriter begins a generation at an offset in a file, where out writes. Basis
+// is nil, or an earlier generation of that file.
+func NewWriter(out io.Writer, offset int64, basis *Basis) *Writer {
+	if basis == nil {
+		basis = &Basis{index: new(delta.Index)}
 	}
-	var encoded bytes.Buffer
-	if err := gob.NewEncoder(&encoded).Encode(manifest); err != nil {
-		return nil, err
-	}
-	if encoded.Len() > MaxManifest {
-		return nil, fmt.Errorf("the arguments, environment and open files take more than %d bytes to list", MaxManifest)
-	}
-	header := binary.LittleEndian.AppendUint32([]byte(magic), Version)
-	if _, err := out.Write(append(header, unfinished...)); err != nil {
-		return nil, err
-	}
-	w := &Writer{out: out, buffer: make([]byte, BlockSize)}
-	return w, w.writeSection(&encoded)
+	w := &Writer{out: out, basis: basis.table, changes: changes{packer: newPacker(out, offset)}}
+	w.matcher = delta.NewMatcher(basis.index, &w.changes)
+	return w
 }
+
+// A Spool holds bytes for a while.
+type Spool interface {
+	io.Writer
+	io.ReaderAt
+}
+
+// Defer makes the writing as quick as it can be, by leaving to Finish all but
+// the comparison with the basis. What has changed waits in the spool.
+func (w *Writer) Defer(spool Spool) { w.changes.spool = spool }
 
 // WriteContent stores the bytes of the next file that has content.
-func (w *Writer) WriteContent(content io.Reader) error { return w.writeSection(content) }
+func (w *Writer) WriteContent(content io.Reader) error {
+	size, err := w.copy(content)
+	w.table.Contents = append(w.table.Contents, size)
+	return err
+}
 
 // WriteState stores the next block of the program's state.
-func (w *Writer) WriteState(block Block) error { return w.writeData(block) }
+func (w *Writer) WriteState(block []byte) error {
+	if len(block) == 0 {
+		return nil
+	} else if len(block) > BlockSize {
+		return fmt.Errorf("a block of %d bytes is too long", len(block))
+	}
+	w.table.Blocks = append(w.table.Blocks, int64(len(block)))
+	_, err := w.matcher.Write(block)
+	return err
+}
 
-// Finish ends the state, and the image.
-func (w *Writer) Finish(summary []byte) error {
+// WriteSummary ends the state.
+func (w *Writer) WriteSummary(summary []byte) (err error) {
 	if len(summary) > MaxSummary {
 		return fmt.Errorf("the summary is longer than %d bytes", MaxSummary)
 	}
-	if err := w.writeBlock(Block{}); err != nil {
-		return err
-	}
-	return w.writeSection(bytes.NewReader(summary))
-}
-
-func (w *Writer) writeSection(r io.Reader) error {
-	for {
-		n, readErr := r.Read(w.buffer)
-		if err := w.writeData(w.packer.Pack(w.buffer[:n])); err != nil {
-			return err
-		}
-		if errors.Is(readErr, io.EOF) {
-			return w.writeBlock(Block{})
-		}
-		if readErr != nil {
-			return readErr
-		}
-	}
-}
-
-func (w *Writer) writeData(block Block) error {
-	switch {
-	case block.size == 0:
-		return nil // it would end the section
-	case block.size > BlockSize:
-		return fmt.Errorf("a block of %d bytes is too long", block.size)
-	}
-	return w.writeBlock(block)
-}
-
-func (w *Writer) writeBlock(block Block) error {
-	header := make([]byte, 0, blockHeaderSize)
-	header = binary.LittleEndian.AppendUint32(header, uint32(block.size))
-	header = binary.LittleEndian.AppendUint32(header, uint32(len(block.payload)))
-	w.sum = extend(w.sum, header, block.payload)
-	if _, err := w.out.Write(binary.LittleEndian.AppendUint32(header, w.sum)); err != nil || block.size == 0 {
-		return err
-	}
-	_, err := w.out.Write(block.payload)
+	w.table.Summary, err = w.copy(bytes.NewReader(summary))
 	return err
 }
+
+// WriteStdout keeps a copy of standard output.
+func (w *Writer) WriteStdout(content io.Reader) (err error) {
+	w.table.Stdout, err = w.copy(content)
+	return err
+}
+
+func (w *Writer) copy(r io.Reader) (int64, error) {
+	return io.CopyBuffer(w.matcher, struct{ io.Reader }{r}, make([]byte, packSize))
+}
+
+// Finish writes the rest, and returns the root for the header. It refuses a
+// manifest that a Reader would refuse.
+func (w *Writer) Finish(manifest *Manifest) (Root, error) {
+	if err := manifest.validate(); err != nil {
+		return Root{}, err
+	}
+	err := w.matcher.Flush()
+	if err == nil {
+		w.table.Extents, err = w.changes.store(w.basis)
+	}
+	if err != nil {
+		return Root{}, err
+	}
+	var first, second bytes.Buffer
+	switch err := errors.Join(gob.NewEncoder(&first).Encode(manifest), gob.NewEncoder(&second).Encode(&w.table)); {
+	case err != nil:
+		return Root{}, err
+	case first.Len() > MaxManifest:
+		return Root{}, fmt.Errorf("the arguments, environment and open files take more than %d bytes to list", MaxManifest)
+	case second.Len() > maxTable:
+		return Root{}, fmt.Errorf("the parts of the state take more than %d bytes to list", maxTable)
+	}
+	root := Root{
+		Offset:       uint64(w.changes.packer.offset),
+		ManifestSize: uint32(first.Len()), ManifestSum: checksum(first.Bytes()),
+		TableSize: uint32(second.Len()), TableSum: checksum(second.Bytes()),
+	}
+	_, err = w.out.Write(append(first.Bytes(), second.Bytes()...))
+	return root.sealed(), err
+}
+
+// Close returns once nothing more will be written.
+func (w *Writer) Close() { _ = w.changes.packer.close() }

@@ -34,13 +34,14 @@ type Snapshot struct {
 }
 
 type output struct {
-	path string
-	file *os.File
+	path  string
+	file  *os.File
+	index int // in Files
 }
 
 // Capture examines a program's descriptors, apart from the reserved ones. Given
 // are the files that its host handed it. The program is not disturbed.
-// The caller must Close the snapshot.
+// The caller must Sum the snapshot, and Close it.
 func Capture(program Program, reserved []int, given map[int]*os.File) (_ *Snapshot, err error) {
 	s := new(Snapshot)
 	defer func() {
@@ -236,10 +237,8 @@ func (s *Snapshot) addOutput(file *image.File, d *descriptor) error {
 	if err != nil {
 		return err
 	}
-	s.outputs = append(s.outputs, output{file.Path, ours})
-	file.Checksum, err = checksum(ours, file.Size)
-	file.Summed = true
-	return err
+	s.outputs = append(s.outputs, output{file.Path, ours, len(s.Files)})
+	return nil
 }
 
 func (s *Snapshot) addUnlinked(file *image.File, d *descriptor) error {

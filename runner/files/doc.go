@@ -16,4 +16,12 @@
 // removes it. (The image is no place for this fact: a copy of it may have been
 // restored.) While the mark is there, a file that the job only appends to is
 // left as it is, and one that the job would overwrite is refused.
+//
+// # Files that are not open at the checkpoint
+//
+// The program announces each file that it is about to create, append to, replace,
+// rename or remove, and waits until a [Watcher] has put in a journal how that
+// file was. A goroutine in a system call cannot be stopped, so an announcement
+// and its call fall on the same side of every checkpoint. A restore first undoes
+// the journal back to its checkpoint, again setting aside whatever it displaces.
 package files

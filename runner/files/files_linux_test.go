@@ -69,10 +69,12 @@ func save(t *testing.T, h holder, stopped bool) []byte {
 	}
 	defer snapshot.Close()
 	manifest := image.Manifest{Job: "job", Saved: time.Now(), Args: []string{"cat"}, Dir: snapshot.Dir, Files: snapshot.Files}
-	var saved bytes.Buffer
-	w := must(image.NewWriter(&saved, &manifest))
+	must(0, snapshot.Sum())
+	saved := bytes.NewBuffer(make([]byte, image.HeaderSize))
+	w := image.NewWriter(saved, int64(saved.Len()), nil)
 	must(0, snapshot.WriteContents(w))
-	must(0, w.Finish(nil))
+	root := must(w.Finish(&manifest))
+	copy(saved.Bytes(), image.Header{Newest: root}.Bytes())
 	must(0, snapshot.Sync())
 	h.end()
 	if stopped {
@@ -82,7 +84,8 @@ func save(t *testing.T, h holder, stopped bool) []byte {
 }
 
 func reopen(t *testing.T, saved []byte) (*Table, error) {
-	table, err := Reopen(must(image.NewReader(bytes.NewReader(saved))), nil)
+	file := bytes.NewReader(saved)
+	table, err := Reopen(must(image.NewReader(file, file.Size(), must(image.ReadHeader(file)).Newest)), nil)
 	if err == nil {
 		t.Cleanup(table.Close)
 	}

@@ -33,7 +33,7 @@ type identity struct{ device, inode uint64 }
 
 func (d *descriptor) link() string          { return fmt.Sprintf("/proc/%d/fd/%d", d.pid, d.fd) }
 func (d *descriptor) stat() *syscall.Stat_t { return d.info.Sys().(*syscall.Stat_t) }
-func (d *descriptor) identity() identity    { return identity{d.stat().Dev, d.stat().Ino} }
+func (d *descriptor) identity() identity    { return identify(d.info) }
 func (d *descriptor) writes() bool          { return d.flags&unix.O_ACCMODE != unix.O_RDONLY }
 func (d *descriptor) reads() bool           { return d.flags&unix.O_ACCMODE != unix.O_WRONLY }
 

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -55,20 +56,17 @@ func (t *Table) addOutput(saved *image.File, anchor *os.File) error {
 	t.outputs = append(t.outputs, reopenedOutput{saved, file, stopped})
 
 	info, err := file.Stat()
-	if err == nil && stopped && info.Size() > saved.Size && !onlyAppends(saved) {
+	if err == nil && stopped && info.Size() > saved.Size && slices.ContainsFunc(saved.Openings, overwrites) {
 		return fmt.Errorf("%s has grown since the job was stopped, and the job would overwrite what was added: "+
 			"move that away, leaving the first %d bytes", saved.Path, saved.Size)
 	}
 	return err
 }
 
-func onlyAppends(file *image.File) bool {
-	for _, opening := range file.Openings {
-		if flags := flagBits(opening.Flags); flags&unix.O_ACCMODE != unix.O_RDONLY && flags&unix.O_APPEND == 0 {
-			return false
-		}
-	}
-	return true
+// overwrites reports whether an opening writes at its offset, and not at the end.
+func overwrites(opening image.Opening) bool {
+	flags := flagBits(opening.Flags)
+	return flags&unix.O_ACCMODE != unix.O_RDONLY && flags&unix.O_APPEND == 0
 }
 
 // Rewind takes the files back to the checkpoint. Call it only when the image is
@@ -77,7 +75,7 @@ func onlyAppends(file *image.File) bool {
 func (t *Table) Rewind() (moved []SetAside, err error) {
 	for _, output := range t.outputs {
 		if !output.stopped {
-			aside, err := output.cutBack()
+			aside, err := cutBack(output.file, output.saved.Size, output.saved.Path, filepath.Dir(output.saved.Path))
 			if err != nil {
 				return moved, fmt.Errorf("cutting %s back to the checkpoint: %w", output.saved.Path, err)
 			}
@@ -98,34 +96,34 @@ func (t *Table) Rewind() (moved []SetAside, err error) {
 	return moved, err
 }
 
-// cutBack moves what lies past the saved length to a new file beside it.
-func (o reopenedOutput) cutBack() (SetAside, error) {
-	info, err := o.file.Stat()
-	if err != nil || info.Size() <= o.saved.Size {
+// cutBack moves what lies past size to a new file in a folder.
+func cutBack(file *os.File, size int64, path, folder string) (SetAside, error) {
+	info, err := file.Stat()
+	if err != nil || info.Size() <= size {
 		return SetAside{}, err
 	}
-	aside, err := createAside(o.saved.Path, info.Mode().Perm())
+	aside, err := createAside(folder, path, info.Mode().Perm())
 	if err != nil {
 		return SetAside{}, err
 	}
 	defer closeAll(aside)
-	n, err := o.copyTail(aside)
+	n, err := copyTail(aside, file, size)
 	if err == nil {
-		err = unix.Ftruncate(int(o.file.Fd()), o.saved.Size)
+		err = unix.Ftruncate(int(file.Fd()), size)
 	}
 	if err != nil {
 		_ = os.Remove(aside.Name())
 		return SetAside{}, err
 	}
-	return SetAside{From: o.saved.Path, To: aside.Name(), Bytes: n}, nil
+	return SetAside{From: path, To: aside.Name(), Bytes: n}, nil
 }
 
 // copyTail makes a durable copy, and fails if the file grows meanwhile.
-func (o reopenedOutput) copyTail(to *os.File) (int64, error) {
-	if _, err := o.file.Seek(o.saved.Size, io.SeekStart); err != nil {
+func copyTail(to, file *os.File, size int64) (int64, error) {
+	if _, err := file.Seek(size, io.SeekStart); err != nil {
 		return 0, err
 	}
-	n, err := io.Copy(to, o.file)
+	n, err := io.Copy(to, file)
 	if err == nil {
 		err = to.Sync()
 	}
@@ -135,8 +133,8 @@ func (o reopenedOutput) copyTail(to *os.File) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	info, err := o.file.Stat()
-	if err == nil && info.Size() != o.saved.Size+n {
+	info, err := file.Stat()
+	if err == nil && info.Size() != size+n {
 		return 0, errors.New("another process is writing to it")
 	}
 	return n, err
@@ -144,9 +142,9 @@ func (o reopenedOutput) copyTail(to *os.File) (int64, error) {
 
 // createAside picks a name that neither out* nor *.csv would match, lest rows be
 // gathered twice.
-func createAside(path string, mode fs.FileMode) (*os.File, error) {
+func createAside(folder, path string, mode fs.FileMode) (*os.File, error) {
 	for n := 1; ; n++ {
-		name := filepath.Join(filepath.Dir(path), fmt.Sprintf("set-aside.%s.%d", filepath.Base(path), n))
+		name := filepath.Join(folder, fmt.Sprintf("set-aside.%.200s.%d", filepath.Base(path), n))
 		file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 		if !errors.Is(err, fs.ErrExist) {
 			return file, err

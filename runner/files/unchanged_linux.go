@@ -1,6 +1,7 @@
 package files
 
 import (
+	"errors"
 	"hash/crc32"
 	"io"
 	"os"
@@ -28,10 +29,21 @@ func sumInput(file *image.File, d *descriptor) error {
 	return err
 }
 
-func checksum(file *os.File, size int64) (uint32, error) {
-	hash := crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	_, err := io.CopyBuffer(hash, io.NewSectionReader(file, 0, size), make([]byte, min(size+1, 256<<10)))
-	return hash.Sum32(), err
+func checksum(file *os.File, size int64) (uint32, error) { return extendSum(0, file, 0, size) }
+
+// extendSum carries a CRC-32C on over a range of a file, or as much of that as there is.
+func extendSum(sum uint32, file *os.File, from, to int64) (uint32, error) {
+	buffer := make([]byte, min(max(to-from, 0), 256<<10))
+	for from < to {
+		n, err := file.ReadAt(buffer[:min(to-from, int64(len(buffer)))], from)
+		sum, from = crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), buffer[:n]), from+int64(n)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return 0, err
+		}
+	}
+	return sum, nil
 }
 
 // unchanged reports whether the file at path begins with the bytes that it held

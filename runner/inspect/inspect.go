@@ -30,7 +30,8 @@ func Read(name string) (*Contents, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	c := &Contents{Manifest: source.Manifest, Finished: source.Finished, ImageBytes: source.Size}
+	_, unfinished := store.PeekEnding(name)
+	c := &Contents{Manifest: source.Manifest, Finished: unfinished == nil, ImageBytes: source.Size}
 	if err := json.Unmarshal(summary, &c.Summary); err != nil {
 		return nil, fmt.Errorf("%s: cannot read the program's summary: %w", name, err)
 	}

@@ -25,8 +25,8 @@ func (r *run) host() runner.Report {
 		Limits:   programLimits(r.currentLimits()).Over(image.Lifted), // none comes from an image
 		Files:    map[int]*os.File{0: r.null, 1: r.logs[0].writer, 2: r.logs[1].writer},
 		Requests: r.requests,
-		Flush:    r.logs.flush,
 		GoTo:     r.goTo,
+		Logs:     &r.logs,
 		Log:      r,
 	}
 	if r.task.Departs {
@@ -56,15 +56,8 @@ func (r *run) host() runner.Report {
 }
 
 func (r *run) restore(config runner.Config) runner.Report {
-	saved, err := store.Peek(config.Image)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = errors.New("interrupted before its first checkpoint; accrun retry starts it again")
-	}
-	if err == nil {
-		err = r.logs.cutBack(saved.Manifest.Printed)
-	}
-	if err != nil {
-		return runner.Failed(err)
+	if _, err := store.Peek(config.Image); errors.Is(err, fs.ErrNotExist) {
+		return runner.Failed(errors.New("interrupted before its first checkpoint; accrun retry starts it again"))
 	}
 	return runner.Restore(r.killed, config.Image, config)
 }

@@ -60,21 +60,34 @@ func (ls *logs) open(r *run) error {
 	return nil
 }
 
-// flush puts all that has been printed on disk.
-func (ls *logs) flush() (printed image.Printed, err error) {
+// Flush puts all that has been printed in the files.
+func (ls *logs) Flush() (printed image.Printed, err error) {
 	for i, l := range ls {
 		if err := l.drain(); err != nil {
 			return printed, err
 		}
-		if printed[i], err = l.sync(); err != nil {
+		if printed[i], err = l.length(); err != nil {
 			return printed, err
 		}
 	}
 	return printed, nil
 }
 
-// cutBack drops what was printed after a checkpoint, since it will be printed again.
-func (ls *logs) cutBack(printed image.Printed) error {
+// Sync puts the files on disk, and does not hold up the job's printing meanwhile.
+func (ls *logs) Sync() (err error) {
+	for _, l := range ls {
+		l.mu.Lock()
+		file := l.file
+		l.mu.Unlock()
+		if file != nil {
+			err = errors.Join(err, file.Sync(), store.SyncDir(filepath.Dir(l.path)))
+		}
+	}
+	return err
+}
+
+// CutBack drops what was printed after a checkpoint, since it will be printed again.
+func (ls *logs) CutBack(printed image.Printed) error {
 	for i, l := range ls {
 		if info, err := os.Stat(l.path); err == nil && info.Size() > printed[i] {
 			if err := os.Truncate(l.path, printed[i]); err != nil {
@@ -184,7 +197,7 @@ func (l *log) openFile(flags int) error {
 	return err
 }
 
-func (l *log) sync() (size int64, err error) {
+func (l *log) length() (size int64, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.dropped {
@@ -195,5 +208,5 @@ func (l *log) sync() (size int64, err error) {
 	} else if err != nil {
 		return 0, err
 	}
-	return l.size, errors.Join(l.file.Sync(), store.SyncDir(filepath.Dir(l.path)))
+	return l.size, nil
 }

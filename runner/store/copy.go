@@ -37,16 +37,21 @@ func Copy(from, to string) error {
 	if err := source.copyTo(draft); err != nil {
 		return err
 	}
-	return draft.Commit()
+	return s.replace(draft)
 }
 
-// Remove removes an image, if it exists, and its program unless another needs that.
+// Remove removes an image, if it exists, with what is kept for it alone.
 func Remove(name string) error {
 	err := os.Remove(name)
-	if err == nil {
-		Sweep(filepath.Dir(name))
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) {
+		return removeCompanions(name)
+	} else if err != nil {
 		return err
 	}
-	return nil
+	defer sweep(filepath.Dir(name), "")
+	return removeCompanions(name)
+}
+
+func removeCompanions(path string) error {
+	return errors.Join(os.RemoveAll(previousPath(path)), os.RemoveAll(hidden(path, journalSuffix)))
 }

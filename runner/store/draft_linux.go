@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
@@ -12,12 +13,36 @@ import (
 // writebackStep is how much is written between requests to start on the disk.
 const writebackStep = 4 << 20
 
+// An eagerFile sets the disk to work as it is written, leaving little to wait for at the end.
+type eagerFile struct {
+	file          *os.File
+	target        string
+	size, flushed int64
+	written       atomic.Int64
+}
+
+func (f *eagerFile) Write(p []byte) (int, error) {
+	n, err := f.file.WriteAt(p, f.size)
+	f.size += int64(len(p)) // WriteAt does not count what it wrote before it failed
+	f.written.Add(int64(n))
+	// Stop short of the last page, which the next write will change.
+	if whole := f.size - f.size%writebackStep; whole > f.flushed {
+		_ = unix.SyncFileRange(int(f.file.Fd()), f.flushed, whole-f.flushed, unix.SYNC_FILE_RANGE_WRITE)
+		f.flushed = whole
+	}
+	return n, f.failed(err)
+}
+
+func (f *eagerFile) failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("writing %s: %w", f.target, cause(err))
+}
+
 // A Draft is a file that takes its name only once it is whole and on disk.
 type Draft struct {
-	file      *os.File
-	target    string
-	size      int64
-	flushed   int64
+	eagerFile
 	committed bool
 }
 
@@ -26,28 +51,13 @@ func (s *Store) Draft() (*Draft, error) { return NewDraft(s.draftPath(), s.path,
 
 // NewDraft begins a file at path, which Commit moves to target. The caller must Close it.
 func NewDraft(path, target string, mode os.FileMode) (*Draft, error) {
-	d := &Draft{target: target}
+	d := &Draft{eagerFile: eagerFile{target: target}}
 	var err error
 	if d.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
 		return nil, d.failed(err)
 	}
 	return d, nil
 }
-
-// Write sets the disk to work as it goes, leaving Commit little to wait for.
-func (d *Draft) Write(p []byte) (int, error) {
-	n, err := d.file.Write(p)
-	d.size += int64(n)
-	// Stop short of the last page, which the next write will change.
-	if whole := d.size - d.size%writebackStep; whole > d.flushed {
-		_ = unix.SyncFileRange(int(d.file.Fd()), d.flushed, whole-d.flushed, unix.SYNC_FILE_RANGE_WRITE)
-		d.flushed = whole
-	}
-	return n, d.failed(err)
-}
-
-// Size returns the number of bytes written.
-func (d *Draft) Size() int64 { return d.size }
 
 // Commit puts the draft in its target's place.
 func (d *Draft) Commit() error {
@@ -76,11 +86,4 @@ func (d *Draft) Close() {
 		_ = d.file.Close()
 		_ = os.Remove(d.file.Name())
 	}
-}
-
-func (d *Draft) failed(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("writing %s: %w", d.target, cause(err))
 }

@@ -69,7 +69,7 @@ func Import(r io.Reader, name string) error {
 	if err := s.receive(tar.NewReader(r), draft); err != nil {
 		return fmt.Errorf("receiving %s: %w", name, err)
 	}
-	return draft.Commit()
+	return s.replace(draft)
 }
 
 func (s *Store) receive(archive *tar.Reader, draft *Draft) error {

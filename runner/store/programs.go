@@ -102,9 +102,22 @@ func (s *Store) sweep() {
 	sweep(filepath.Dir(s.path), ours)
 }
 
-// Sweep removes the copies of programs that no image in a folder needs. When in
-// doubt it removes nothing.
-func Sweep(dir string) { sweep(dir, "") }
+// Sweep removes from a folder what was kept for images that are gone, and the copies
+// of programs that no image needs. When in doubt it removes nothing.
+func Sweep(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		name, isCompanion := strings.CutSuffix(entry.Name(), previousSuffix)
+		if !isCompanion {
+			name, isCompanion = strings.CutSuffix(strings.TrimPrefix(name, "."), journalSuffix)
+		}
+		path := filepath.Join(dir, name)
+		if _, err := os.Lstat(path); isCompanion && errors.Is(err, fs.ErrNotExist) && CheckIdle(path) == nil {
+			_ = removeCompanions(path)
+		}
+	}
+	sweep(dir, "")
+}
 
 // sweep saves reading every image in the usual case, that of a single copy which is known to be needed.
 func sweep(dir, ours string) {
@@ -158,7 +171,8 @@ func claimCopy(path string) *os.File {
 func neededBy(path string) (name string, certain bool) {
 	reader, err := Peek(path)
 	if err != nil {
-		return "", errors.Is(err, image.ErrForeign) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
+		return "", errors.Is(err, image.ErrForeign) || errors.Is(err, ErrOnlyEnding) ||
+			errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
 	}
 	return filepath.Base(reader.Manifest.Program.Copy), true
 }

@@ -1,8 +1,11 @@
 package store
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -11,31 +14,54 @@ import (
 	"github.com/acc/acc/runner/program"
 )
 
-// A Source is an image open for reading. It stays the same image even if a
-// newer checkpoint takes its name.
+// ErrOnlyEnding is the error for an image that only says how its job ended.
+var ErrOnlyEnding = errors.New("the job finished before its first checkpoint")
+
+var errNoSuchRoot = errors.New("the image has no such generation")
+
+// A Source is a checkpoint open for reading. It stays the same even if a newer one is saved.
 type Source struct {
 	*image.Reader
-	Size int64
-	file *os.File
+	// Size is that of the file.
+	Size   int64
+	file   *os.File
+	header image.Header
+	root   image.Root
 }
 
-// Read opens an image and reads its manifest.
+// Read opens an image's newest checkpoint and reads its manifest.
 func Read(name string) (*Source, error) {
-	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, cause(err))
-	}
-	s := &Source{file: file}
-	if err := s.Rewind(); err != nil {
-		s.Close()
-		return nil, fmt.Errorf("%s: %w", name, cause(err))
-	}
-	return s, nil
+	return read(name, func(h image.Header) (image.Root, error) {
+		if !h.Newest.Exists() && h.Ending.Exists() {
+			return h.Newest, ErrOnlyEnding
+		}
+		return h.Newest, nil
+	})
 }
 
-// Peek is like Read, for when only the header and the manifest matter.
-func Peek(name string) (*image.Reader, error) {
-	source, err := Read(name)
+// ReadEnding opens the record of how an image's job ended. It fails if the job has not.
+func ReadEnding(name string) (*Source, error) {
+	return read(name, func(h image.Header) (image.Root, error) { return ifExists(h.Ending) })
+}
+
+func readPrevious(name string) (*Source, error) {
+	return read(name, func(h image.Header) (image.Root, error) { return ifExists(h.Previous) })
+}
+
+func ifExists(root image.Root) (image.Root, error) {
+	if !root.Exists() {
+		return root, errNoSuchRoot
+	}
+	return root, nil
+}
+
+// Peek is like Read, for when only the manifest matters.
+func Peek(name string) (*image.Reader, error) { return closed(Read(name)) }
+
+// PeekEnding is the same for ReadEnding.
+func PeekEnding(name string) (*image.Reader, error) { return closed(ReadEnding(name)) }
+
+func closed(source *Source, err error) (*image.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -43,17 +69,57 @@ func Peek(name string) (*image.Reader, error) {
 	return source.Reader, nil
 }
 
-// Rewind starts reading from the beginning.
-func (s *Source) Rewind() error {
-	info, err := s.file.Stat()
+// Earlier yields the checkpoints that are kept from before an image's newest,
+// latest first, as far as their manifests can be read. The caller must Close each.
+func Earlier(name string) iter.Seq[*Source] {
+	return func(yield func(*Source) bool) {
+		if source, err := readPrevious(name); err == nil && !yield(source) {
+			return
+		}
+		path, err := resolve(name)
+		if err != nil {
+			return
+		}
+		newest, _ := Peek(name)
+		for _, open := range []func(string) (*Source, error){Read, readPrevious} {
+			switch source, err := open(previousPath(path)); {
+			case err != nil:
+			case newest != nil && newest.Manifest.Job != source.Manifest.Job:
+				source.Close() // another image has been put in the place of its own
+			case !yield(source):
+				return
+			}
+		}
+	}
+}
+
+func read(name string, pick func(image.Header) (image.Root, error)) (*Source, error) {
+	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("%s: %w", name, cause(err))
 	}
-	if !info.Mode().IsRegular() {
-		return image.ErrForeign
+	s := &Source{file: file}
+	if err := s.readManifest(pick); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	s.Size = info.Size()
-	s.Reader, err = image.NewReader(io.NewSectionReader(s.file, 0, s.Size))
+	return s, nil
+}
+
+func (s *Source) readManifest(pick func(image.Header) (image.Root, error)) (err error) {
+	if info, err := s.file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return cmp.Or(cause(err), image.ErrForeign)
+	}
+	if s.header, err = image.ReadHeader(s.file); err != nil {
+		return cause(err)
+	}
+	// Taken after the header, the size covers all that the header points at, even during a save.
+	if s.Size, err = s.file.Seek(0, io.SeekEnd); err != nil {
+		return cause(err)
+	}
+	if s.root, err = pick(s.header); err == nil {
+		s.Reader, err = image.NewReader(s.file, s.Size, s.root)
+	}
 	return err
 }
 
@@ -69,7 +135,10 @@ func (s *Source) Program() (*program.Binary, error) {
 }
 
 func (s *Source) copyTo(w io.Writer) error {
-	_, err := io.Copy(w, io.NewSectionReader(s.file, 0, s.Size))
+	if _, err := w.Write(s.header.Bytes()); err != nil {
+		return err
+	}
+	_, err := io.Copy(w, io.NewSectionReader(s.file, int64(image.HeaderSize), s.Size-int64(image.HeaderSize)))
 	return err
 }
 

@@ -3,10 +3,12 @@
 //
 // For an image named job.image, of a program named job, the folder holds:
 //
-//	job.image              the last good checkpoint
+//	job.image              the last good checkpoint, and perhaps the one before
+//	job.image.previous     the one before, when job.image does not have it
 //	job.HASH.UID.accbin    the program, shared by the folder's images of it
 //	.job.image.lock        while an accrun uses the image
-//	.job.image.new         while a checkpoint is being written
+//	.job.image.new         while a checkpoint is being written to a new file
+//	.job.image.journal     a folder, for the files that the job has changed since
 package store
 
 import (
@@ -26,6 +28,7 @@ type Store struct {
 	path string
 	lock *os.File
 	kept *os.File // the program's copy, locked against sweeping
+	last *last
 }
 
 // Open claims an image, which need not exist yet.
@@ -56,17 +59,15 @@ func (s *Store) Holds(name string) bool {
 	return err == nil && path == s.path
 }
 
-// MarkFinished records that the image's job has ended by itself.
-func (s *Store) MarkFinished() error {
-	file, err := os.OpenFile(s.path, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	return errors.Join(image.MarkFinished(file), file.Sync(), file.Close())
+// JournalPath returns the folder for the journal that goes with an image.
+func JournalPath(name string) (string, error) {
+	path, err := resolve(name)
+	return hidden(path, journalSuffix), err
 }
 
 // Close removes the programs that no image needs, and gives up the claim.
 func (s *Store) Close() {
+	s.last.close()
 	s.sweep()
 	if s.kept != nil {
 		_ = s.kept.Close()
@@ -75,16 +76,32 @@ func (s *Store) Close() {
 }
 
 // checkReplaceable keeps a mistyped --image from destroying a file.
+// One that has a previous checkpoint beside it is taken for a damaged image.
 func (s *Store) checkReplaceable() error {
-	info, err := os.Stat(s.path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0 {
+	if !s.isForeign() {
 		return nil
 	}
-	if _, err := Peek(s.name); errors.Is(err, image.ErrForeign) {
-		return fmt.Errorf("%w, so it will not be replaced: remove it, or choose another name", err)
+	if _, err := Peek(previousPath(s.path)); err == nil {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("%s: %w, so it will not be replaced: remove it, or choose another name", s.name, image.ErrForeign)
 }
+
+func (s *Store) isForeign() bool {
+	info, err := os.Stat(s.path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0 {
+		return false
+	}
+	_, err = Peek(s.path)
+	return errors.Is(err, image.ErrForeign)
+}
+
+const (
+	previousSuffix = ".previous"
+	journalSuffix  = ".journal"
+)
+
+func previousPath(path string) string { return path + previousSuffix }
 
 func (s *Store) draftPath() string { return hidden(s.path, ".new") }
 

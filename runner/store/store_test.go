@@ -36,9 +36,9 @@ func save(name string, binary *program.Binary) {
 	defer s.Close()
 	manifest := image.Manifest{Args: []string{"job"}, Program: must(binary.Describe())}
 	manifest.Program.Copy = s.CopyPath(manifest.Program)
-	draft := must(s.Draft())
-	defer draft.Close()
-	must(0, errors.Join(s.Keep(binary), must(image.NewWriter(draft, &manifest)).Finish(nil), draft.Commit()))
+	checkpoint := must(s.Begin())
+	defer checkpoint.Close()
+	must(0, errors.Join(s.Keep(binary), checkpoint.Commit(&manifest)))
 }
 
 func TestProgramsAreKeptWhileNeeded(t *testing.T) {

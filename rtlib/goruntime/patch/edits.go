@@ -130,6 +130,10 @@ var edits = []edit{
 	{"reflect", "StructOf", "lastzero := uintptr(0)", exemptBefore, forMoving},
 	{"reflect", "funcLayout", "k := layoutKey{t, rcvr}", exemptBefore, forMoving},
 
+	// Changes to files are announced.
+	{"syscall", "Syscall", "runtime_entersyscall()", "$; accAnnounceCall(trap, a1, a2, a3, 0, 0)", forMoving},
+	{"syscall", "Syscall6", "runtime_entersyscall()", "$; accAnnounceCall(trap, a1, a2, a3, a4, a5)", forMoving},
+
 	// Memory that the program maps for itself.
 	{"syscall", "RawSyscall6", "err = Errno(errno)", "$; accNoteRawCall(trap, a1, a2, a3, a4, r1, err)", forMoving},
 	{"syscall", "Syscall", "runtime_exitsyscall()", "$; accNoteCall(trap, a1, a2, a3, 0, r1, err)", forMoving},
