@@ -78,10 +78,13 @@ func accWatch() {
 		if !accPoll(accHost.socket, nil) {
 			continue
 		}
+		// The program may be held before the agent is ready. Unless this thread counts, that looks like a deadlock.
+		incidlelocked(-1)
 		lock(&accHost.lock)
 		noteclear(&accHost.rearm)
 		accHost.resting = true
 		accWakeAgentAndUnlock()
+		incidlelocked(1)
 		notesleep(&accHost.rearm)
 	}
 }
