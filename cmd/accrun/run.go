@@ -44,7 +44,7 @@ With --image, SIGTERM saves and stops it, and SIGUSR1 saves it and lets it go on
 		},
 	}
 	flags.register(cmd)
-	cmd.Flags().BoolVar(&resume, "continue", false, "restore the image if it is an unfinished run of this command, else start")
+	cmd.Flags().BoolVar(&resume, "continue", false, "go on from where an earlier run of this command got to, or start")
 	cmd.Flags().SetInterspersed(false) // flags after the program are its own
 	return cmd
 }

@@ -1,0 +1,3 @@
+module example.com/array
+
+go 1.26
