@@ -11,8 +11,8 @@ import (
 
 // ticks are the kernel's counts of where the CPUs' time has gone.
 type ticks struct {
-	// busy and idle are of the host's own CPUs, and allBusy of the whole machine's.
-	busy, idle, allBusy uint64
+	// busy and idle are of the host's own CPUs.
+	busy, idle uint64
 	// queued is the machine's run queue at that moment, less the reader.
 	queued uint64
 }
@@ -28,10 +28,8 @@ func (s system) ticks(cpus []int) (t ticks) {
 			continue
 		}
 		const user, nice, system, idle, ioWait, irq, softIRQ, steal = 0, 1, 2, 3, 4, 5, 6, 7
-		busy := field(rest, user, nice, system, irq, softIRQ, steal)
-		t.allBusy += busy
 		if _, ours := slices.BinarySearch(cpus, cpu); ours {
-			t.busy, t.idle = t.busy+busy, t.idle+field(rest, idle, ioWait)
+			t.busy, t.idle = t.busy+field(rest, user, nice, system, irq, softIRQ, steal), t.idle+field(rest, idle, ioWait)
 		}
 	}
 	return t
@@ -39,7 +37,8 @@ func (s system) ticks(cpus []int) (t ticks) {
 
 // others estimates the threads of strangers. The CPUs' busy time shows what they
 // got, even where their processes are hidden, but not how long they waited.
-func (t ticks) others(before ticks, cores float64, jobs Job) float64 {
+// For that it asks the jobs, or else stretch, which tells how a newcomer fares.
+func (t ticks) others(before ticks, cores float64, jobs Job, stretch func() float64) float64 {
 	busy, idle := float64(t.busy)-float64(before.busy), float64(t.idle)-float64(before.idle)
 	if busy <= 0 || idle < 0 {
 		return 0
@@ -56,7 +55,8 @@ func (t ticks) others(before ticks, cores float64, jobs Job) float64 {
 	case jobs.Demand >= telling: // they wait as the jobs do
 		return got * jobs.Demand / jobs.CPU
 	}
-	return max(got, float64(t.queued)*busy/max(busy, float64(t.allBusy)-float64(before.allBusy)))
+	// The run queue also counts other CPUs and nice work, and a newcomer can meet the worst core.
+	return max(got, min(float64(t.queued), cores*stretch()-1))
 }
 
 // describe fills in a report's memory, names its cores, and holds both to the limits of the daemon's cgroups.

@@ -106,7 +106,7 @@ func (m *Meter) read(now time.Time, cpus []int, parents map[queue.ID]int) *Repor
 		}
 	}
 	r.Cores = float64(len(cpus))
-	r.Others = m.last.ticks.others(before.ticks, r.Cores, jobs)
+	r.Others = m.last.ticks.others(before.ticks, r.Cores, jobs, func() float64 { return m.probe.stretch(now) })
 	// A job that came or went would pass for a stranger. Where jobs never stop doing so, they are as good as one.
 	if turnover := len(r.Jobs) < max(len(m.last.jobs), len(before.jobs)); turnover && !before.doubted {
 		r.Others, m.last.doubted = min(r.Others, before.others), true

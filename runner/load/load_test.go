@@ -81,10 +81,11 @@ func TestStrangersAlone(t *testing.T) {
 		{"on the other CPU", 100, 1, 99, 9, 0},
 		{"now and then", 100, 40, 60, 9, 0.4},
 		{"in a queue", 0, 100, 0, 4, 3},
-		{"on both CPUs", 100, 100, 0, 7, 3},
+		{"on both CPUs", 100, 100, 0, 19, 5},
 	} {
 		m := newMachine()
 		m.read()
+		m.meter.probe.stretched, m.meter.probe.stretchDue = 6, m.now.Add(time.Hour)
 		m.cpus(test.otherBusy, test.busy, test.idle, test.running)
 		near(t, test.name, m.read().Others, test.want)
 	}

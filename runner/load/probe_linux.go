@@ -15,6 +15,10 @@ type probe struct {
 	count  int
 	due    time.Time
 	table  [1024]uint64
+
+	// stretched is the latest stretch, which stands until stretchDue.
+	stretched  float64
+	stretchDue time.Time
 }
 
 const probeEvery = 2 * time.Second
@@ -29,6 +33,22 @@ func (p *probe) speed(now time.Time) float64 {
 		p.due = now.Add(probeEvery)
 	}
 	return slices.Max(p.latest[:])
+}
+
+// stretch returns how many times longer work takes by the clock than on a core.
+// It must outlast a few of the scheduler's slices, so it is only for a host that is saturated.
+func (p *probe) stretch(now time.Time) float64 {
+	const rounds = 80
+	if now.After(p.stretchDue) {
+		began := time.Now()
+		ran := onCPU(func() {
+			for range rounds {
+				p.work()
+			}
+		})
+		p.stretched, p.stretchDue = time.Since(began).Seconds()/ran.Seconds(), now.Add(probeEvery)
+	}
+	return p.stretched
 }
 
 // work is a chain of loads, multiplications and stores, each of which needs the last.
