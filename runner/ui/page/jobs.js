@@ -7,7 +7,7 @@ export const canMove = job => !hasEnded(job) && job.state !== "moving" && (job.m
 // What a job uses, and its limit on that. One that is spent ends the job at its limit.
 export const gauges = [
   { title: "CPU", format: percent, used: job => job.cpu ?? 0, limit: limits => limits.cpu_millicores / 1000 },
-  { title: "Peak live memory", format: size, used: job => job.peak_live_bytes ?? 0, limit: limits => limits.mem, spent: true },
+  { title: "Memory", format: size, used: job => job.peak_live_bytes ?? job.resident_bytes ?? 0, limit: limits => limits.mem, spent: true },
   { title: "Units", format: count, used: job => job.units, limit: limits => limits.fuel, spent: true },
   { title: "Time", format: duration, used: job => job.seconds ?? 0, limit: limits => limits.time_ns / 1e9, spent: true },
 ];
