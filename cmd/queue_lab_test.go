@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -24,7 +25,9 @@ type lab struct {
 	home   string // where commands run
 	accrun string
 	user   *syscall.Credential
-	daemon *exec.Cmd
+	// wrapper goes before each command.
+	wrapper []string
+	daemon  *exec.Cmd
 }
 
 func newLab(t testing.TB) *lab {
@@ -51,8 +54,11 @@ func (l *lab) check(err error) {
 	}
 }
 
-func (l *lab) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(l.accrun, args...)
+func (l *lab) command(args ...string) *exec.Cmd { return l.program(l.accrun, args...) }
+
+func (l *lab) program(name string, args ...string) *exec.Cmd {
+	words := slices.Concat(l.wrapper, []string{name}, args)
+	cmd := exec.Command(words[0], words[1:]...)
 	cmd.Dir, cmd.SysProcAttr = l.home, &syscall.SysProcAttr{Credential: l.user}
 	cmd.Env = append(cmd.Environ(), "ACCRUN_DIR="+string(l.queue))
 	return cmd
@@ -156,6 +162,14 @@ func (l *lab) install(from, name string) {
 	content, err := os.ReadFile(from)
 	l.check(err)
 	l.write(name, string(content))
+}
+
+// installTool copies one of the tools into the home folder.
+func (l *lab) installTool(name string) {
+	l.Helper()
+	path, err := exec.LookPath(name)
+	l.check(err)
+	l.install(path, name)
 }
 
 // start starts the daemon, and serve also waits for it.

@@ -20,9 +20,7 @@ func (l *lab) twoUsers() (ada, bob *lab) {
 	if os.Geteuid() != 0 {
 		l.Skip("it needs root, to act as other users")
 	}
-	accrun, err := exec.LookPath("accrun") // the daemon's stays where they cannot reach it
-	l.check(err)
-	l.install(accrun, "accrun")
+	l.installTool("accrun") // the daemon's stays where they cannot reach it
 	as := func(name string) *lab {
 		account, err := user.Lookup(name)
 		l.check(err)

@@ -14,7 +14,8 @@ type View struct {
 	User  string `json:"user"`
 	State State  `json:"state"`
 	Host  string `json:"host"`
-	// Home is where its files are, and To where it is moving.
+	// Home is where its files are, Backup where a copy of its checkpoint is, and To where it is moving.
+	Backup  string `json:"backup,omitempty"`
 	Home    string `json:"home,omitempty"`
 	To      string `json:"to,omitempty"`
 	Movable bool   `json:"movable,omitempty"`
@@ -45,6 +46,9 @@ func (q *Queue) Views(jobs []*Job, now time.Time) []View {
 		}
 		if j.Runs > 0 {
 			v.Host, v.Home = q.Host(cmp.Or(j.Host, j.To, j.Home)).Name, q.Host(j.Home).Name
+		}
+		if j.Backup != 0 {
+			v.Backup = q.Host(j.Backup).Name
 		}
 		if j.Moving() {
 			v.State, v.To = Moving, q.Host(j.To).Name
