@@ -17,7 +17,7 @@ import (
 
 func TestClusterRefusesStrangers(t *testing.T) {
 	t.Parallel()
-	l := newLab(t).serve("--listen", "127.0.0.1:0")
+	l := newLab(t).serve("--name", "first", "--listen", "127.0.0.1:0")
 	token, err := cluster.ParseToken(l.do("token"))
 	l.check(err)
 	url := "https://" + token.Addresses[0] + api.List.Path()
@@ -43,7 +43,7 @@ func TestClusterRefusesStrangers(t *testing.T) {
 	other.fails(125, "the token has expired", "serve", "--name", "other", "--join", expired)
 	other.fails(125, "unknown key", "serve", "--name", "other", "--join", impostor.String())
 	other.fails(125, "not a whole token", "serve", "--name", "other", "--join", token.String()[:40])
-	other.fails(125, "the cluster has a host named .* already: choose another --name", "serve", "--join", token.String())
+	other.fails(125, "the cluster has a host named first already: choose another --name", "serve", "--name", "first", "--join", token.String())
 	other.serve("--name", "other", "--join", token.String()+"\r\n")
 	l.await(`other +up`, func() string { return l.do("hosts") })
 

@@ -96,8 +96,11 @@ func (m medians) add(unit string, value float64) { m[unit] = append(m[unit], val
 
 func (m medians) report(b *testing.B) {
 	b.ReportMetric(0, "ns/op") // leaves it out
-	for unit, values := range m {
-		slices.Sort(values)
-		b.ReportMetric(values[len(values)/2], unit)
+	for unit := range m {
+		b.ReportMetric(m.of(unit), unit)
 	}
+}
+
+func (m medians) of(unit string) float64 {
+	return slices.Sorted(slices.Values(m[unit]))[len(m[unit])/2]
 }

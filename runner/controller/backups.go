@@ -10,70 +10,70 @@ import (
 
 // tendBackup needs c.mu. It keeps a copy of each checkpoint on a second host, until the job is done.
 func (c *Controller) tendBackup(j *queue.Job, event queue.Kind) {
-	if len(c.queue.Hosts()) == 1 || event != queue.Checkpointed && (j.State != queue.Done || j.Backup == 0) {
+	_, tended := c.staleBackups[j]
+	if obsolete := j.State == queue.Done && (tended || j.Backup != 0); !obsolete && (event != queue.Checkpointed || len(c.queue.Hosts()) == 1) {
 		return
 	}
-	_, tended := c.staleBackups[j]
 	if c.staleBackups[j] = true; !tended {
-		go func() {
-			for c.backUp(j) {
-			}
-		}()
+		go c.keepBackup(j)
 	}
 }
 
-// backUp brings the copy up to date, and reports whether to do so again.
-func (c *Controller) backUp(j *queue.Job) (again bool) {
-	q := c.queue
-	var home, before, target queue.Host
-	var to *queue.Host
-	err := c.await(c.life, func() bool {
-		if !q.BeginCopy(j) {
-			return false
+// keepBackup copies a job's checkpoint until the copy is of the latest.
+func (c *Controller) keepBackup(j *queue.Job) {
+	var failed []queue.HostID
+	for stale := true; stale; {
+		if c.await(c.life, func() bool { return c.queue.BeginCopy(j) }) != nil {
+			return
 		}
-		c.staleBackups[j], home, to = false, *q.Host(j.Home), q.BackupFor(j, time.Now())
-		if to != nil {
-			target = *to
+		refuser := c.backUp(j, failed)
+		_ = c.change(func(q *queue.Queue, _ time.Time) error {
+			q.EndCopy(j)
+			if stale = c.staleBackups[j] || refuser != 0; !stale {
+				delete(c.staleBackups, j)
+			}
+			return nil
+		})
+		if failed = append(failed, refuser); refuser == 0 {
+			failed = nil
 		}
-		if j.Backup != 0 {
-			before = *q.Host(j.Backup)
-		}
-		return true
-	})
-	if err != nil {
-		return false
 	}
-	var copied *cluster.Copied
-	if to != nil {
-		copied, err = cluster.Call(c.life, c.Net, target, j.Batch.User, cluster.Copy, &cluster.Copying{ID: j.ID, Home: home, Again: target.ID == before.ID})
-	}
+}
 
+// backUp makes one copy, or removes that of a job which is done. It returns the host that could not take it, if any.
+func (c *Controller) backUp(j *queue.Job, except []queue.HostID) (refuser queue.HostID) {
 	c.mu.Lock()
-	switch {
-	case err != nil && q.Host(j.Home).Presence() == queue.Up && j.State != queue.Done:
-		c.Log.Printf("job %d: cannot copy its checkpoint to %s: %v", j.ID, target.Name, err)
-		q.BackupFailed(j, to, time.Now())
-		c.staleBackups[j] = true
-	case err == nil && to != nil:
-		q.BackedUp(j, to, copied.SharesDir && copied.Needs == "")
-		c.staleBackups[j] = c.staleBackups[j] || j.State == queue.Done
-	case j.State == queue.Done:
-		q.BackedUp(j, nil, false)
-	}
-	replaced := before.ID != 0 && before.ID != j.Backup
+	c.staleBackups[j] = false
+	home, before, to := *c.queue.Host(j.Home), copyOf(c.queue.Host(j.Backup)), copyOf(c.queue.BackupFor(j, except))
+	done := j.State == queue.Done
 	c.mu.Unlock()
-	if replaced && c.sync(c.life) == nil {
+
+	copied := new(cluster.Copied)
+	if to.ID == 0 && !done {
+		return 0
+	} else if !done {
+		var err error
+		copied, err = cluster.Call(c.life, c.Net, to, j.Batch.User, cluster.Copy, &cluster.Copying{ID: j.ID, Home: home, Again: to.ID == before.ID})
+		if err != nil {
+			c.Log.Printf("job %d: cannot copy its checkpoint to %s: %v", j.ID, to.Name, err)
+			return to.ID
+		}
+	}
+	c.mu.Lock()
+	c.queue.BackedUp(j, c.queue.Host(to.ID), copied.SharesDir && copied.Needs == "")
+	c.mu.Unlock()
+	if before.ID != 0 && before.ID != to.ID && c.sync(c.life) == nil {
 		c.drop(j, before)
 	}
+	return 0
+}
 
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	q.EndCopy(j)
-	c.advance()
-	if again = c.staleBackups[j]; !again {
-		delete(c.staleBackups, j)
+// copyOf returns what may be read without c.mu.
+func copyOf(h *queue.Host) queue.Host {
+	if h == nil {
+		return queue.Host{}
 	}
-	return again
+	return *h
 }
 
 func (c *Controller) drop(j *queue.Job, from queue.Host) {

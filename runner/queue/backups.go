@@ -10,12 +10,12 @@ import (
 func (q *Queue) Origin(j *Job) *Host { return q.Host(j.origin()) }
 
 // BackupFor picks the host that is to keep a copy of a job's checkpoint, or returns nil.
-func (q *Queue) BackupFor(j *Job, now time.Time) *Host {
+func (q *Queue) BackupFor(j *Job, except []HostID) *Host {
 	home := q.Host(j.Home)
 	others := slices.DeleteFunc(q.Members(), func(h *Host) bool {
-		return h == home || h.closedTo(j.Batch.User) != "" || j.Shuns(h.ID, now)
+		return h == home || h.closedTo(j.Batch.User) != "" || slices.Contains(except, h.ID)
 	})
-	if len(others) == 0 || j.State == Done {
+	if len(others) == 0 || j.State == Done || home.presence != Up {
 		return nil
 	}
 	rank := func(h *Host) []float64 {
@@ -36,9 +36,6 @@ func (q *Queue) BackedUp(j *Job, h *Host, portable bool) {
 		q.update(j, func() { j.Backup, j.Portable = id, portable })
 	}
 }
-
-// BackupFailed makes the next BackupFor pick another host.
-func (q *Queue) BackupFailed(j *Job, h *Host, now time.Time) { j.shun(h.ID, now) }
 
 // Hold keeps a job from starting.
 func (q *Queue) Hold(j *Job, held bool) {

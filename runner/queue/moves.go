@@ -130,4 +130,6 @@ func (j *Job) Needs(host HostID) bool {
 }
 
 // Shuns reports whether a host has failed the job of late.
-func (j *Job) Shuns(host HostID, now time.Time) bool { return now.Before(j.shunned[host]) }
+func (j *Job) Shuns(host HostID, now time.Time) bool {
+	return host != j.origin() && now.Before(j.shunned[host])
+}

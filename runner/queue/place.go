@@ -99,9 +99,6 @@ func unless(condition bool) float64 {
 }
 
 func (j *Job) shun(host HostID, now time.Time) {
-	if host == j.Home {
-		return
-	}
 	if j.shunned == nil {
 		j.shunned = make(map[HostID]time.Time)
 	}
