@@ -1,6 +1,7 @@
 package cmd_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -208,8 +210,26 @@ func (h *host) in(dir string) *host {
 	return &moved
 }
 
-func clusterProgram(t testing.TB, tool, name string) string {
-	return acctest.Build(t, tool, acctest.Path("testdata/cluster", name))
+var (
+	building sync.Mutex // two cold builds at once would each compile the library
+	built    = make(map[[2]string][]byte)
+)
+
+// clusterProgram builds each program only once.
+func clusterProgram(t testing.TB, tool, name string) (path string) {
+	building.Lock()
+	defer building.Unlock()
+	key, path := [2]string{tool, name}, filepath.Join(t.TempDir(), name)
+	var err error
+	if built[key] == nil {
+		built[key], err = os.ReadFile(acctest.Build(t, tool, acctest.Path("testdata/cluster", name)))
+	}
+	syscall.ForkLock.RLock() // a child that held the file open would make it busy
+	defer syscall.ForkLock.RUnlock()
+	if err = cmp.Or(err, os.WriteFile(path, built[key], 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
 
 // startRows submits the program rows, pinned, and waits until it has printed.
