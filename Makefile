@@ -6,8 +6,8 @@ FUZZTIME ?= 1m
 
 export PATH := $(CURDIR)/bin:$(PATH)
 
-.PHONY: build install test demo bench bench-queue lint clean
-.PHONY: test-long test-modes test-std test-libraries test-gotree test-generated fuzz
+.PHONY: build install test demo bench bench-queue bench-moves lint clean
+.PHONY: test-faults test-long test-modes test-std test-libraries test-gotree test-generated fuzz
 
 build:
 	go build -o bin/ ./cmd/...
@@ -35,6 +35,10 @@ bench: build
 bench-queue:
 	go test ./cmd -run '^$$' -bench Queue -benchtime 7x
 
+# Needs root and iproute2, for hosts with links of 1 Gbit/s.
+bench-moves:
+	go test ./cmd -run '^$$' -bench ClusterMove -benchtime 7x
+
 lint:
 	go vet ./...
 	$(GOLANGCI_LINT) run
@@ -43,7 +47,7 @@ clean:
 	rm -rf bin dist
 
 # The long campaigns. docs/testing.md says what each does.
-test-long: test-modes test-std test-libraries test-gotree test-generated fuzz
+test-long: test-faults test-modes test-std test-libraries test-gotree test-generated fuzz
 
 LONG_TEST = go test ./cmd -timeout 0 -v -long -run
 
@@ -56,6 +60,9 @@ test-std:
 test-libraries:
 	$(LONG_TEST) TestLibraries
 
+test-faults:
+	go test ./cmd -timeout 0 -parallel 4 -run TestClusterSurvivesFaults -faults 200
+
 test-gotree:
 	$(LONG_TEST) TestGoTree
 
@@ -66,5 +73,6 @@ fuzz:
 	go test ./rewrite -run '^$$' -fuzz FuzzParseInvocation -fuzztime $(FUZZTIME)
 	go test ./runner/joblist -run '^$$' -fuzz FuzzNumbers -fuzztime $(FUZZTIME)
 	go test ./runner/joblist -run '^$$' -fuzz FuzzCommands -fuzztime $(FUZZTIME)
+	go test ./runner/cluster -run '^$$' -fuzz FuzzToken -fuzztime $(FUZZTIME)
 	go test ./runner/queue -run '^$$' -fuzz FuzzText -fuzztime $(FUZZTIME)
 	go test ./rtlib/image -run '^$$' -fuzz . -fuzztime $(FUZZTIME)
