@@ -36,8 +36,12 @@ type AccSlot struct {
 	_      [6]uint64
 }
 
-// AccCallItYourself is the result of a call that turns out to be local. The relay may have changed its arguments.
-const AccCallItYourself = -4096
+// Results that have the program make the call itself, with the arguments that are now in the slot.
+const (
+	AccCallItYourself = -4096 - iota
+	// AccCallAndReport is followed by AccReportCall, in the same slot.
+	AccCallAndReport
+)
 
 // The states of a slot.
 const (
@@ -65,4 +69,6 @@ const (
 	AccStoppedCall
 	// AccRunningCall () says that the program can take signals.
 	AccRunningCall
+	// AccReportCall (result) gives the relay the last word on a call.
+	AccReportCall
 )

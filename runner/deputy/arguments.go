@@ -24,6 +24,8 @@ type call struct {
 	errno unix.Errno
 	// unsupported says that the reason is acc's, and not the program's.
 	unsupported bool
+	// passesDescriptors says that it may hand any of them to another process.
+	passesDescriptors bool
 	// then sees the answer before the program does.
 	then func(result *message)
 }
@@ -280,6 +282,7 @@ func (c *call) addHeaders(i, count, stride int, comes extent) {
 		nameBytes, rightsBytes := min(native.Uint32(h[nameSize:]), largestExtra), min(native.Uint64(h[rightsSize:]), largestExtra)
 		native.PutUint32(h[nameSize:], nameBytes)
 		native.PutUint64(h[rightsSize:], rightsBytes)
+		c.passesDescriptors = c.passesDescriptors || comes == nothing && rightsBytes > 0
 		c.addWhole(holder, at+name, native.Uint64(h[name:]), int(nameBytes), extras)
 		c.addWhole(holder, at+rights, native.Uint64(h[rights:]), int(rightsBytes), extras)
 		native.PutUint64(h[vectorSize:], c.addVector(holder, at+vector, native.Uint64(h[vector:]), native.Uint64(h[vectorSize:]), comes))

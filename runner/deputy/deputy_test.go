@@ -119,7 +119,7 @@ func TestRefusedCalls(t *testing.T) {
 		t.Errorf("stdout is %q, want %q", got.stdout, want)
 	}
 	notes := strings.Split(got.stderr, "accrun: ")
-	if len(notes) != 4 || !strings.HasPrefix(notes[1], "mapping a file into memory does not work away from home") ||
+	if len(notes) != 4 || !strings.HasPrefix(notes[1], "a shared or very large mapping of a file does not work away from home") ||
 		!strings.HasPrefix(notes[2], "exec does not") || !strings.HasPrefix(notes[3], "system call ") {
 		t.Errorf("want one note for each kind of call, got:\n%s", got.stderr)
 	}
@@ -129,6 +129,24 @@ func TestRefusedCalls(t *testing.T) {
 func TestChildWithParentDeathSignal(t *testing.T) {
 	p := &play{TB: t, args: []string{"tied"}, route: "ah"}
 	if got := p.run(); got.stdout != "<nil>\n" || len(p.refusals) != 1 || !strings.Contains(p.refusals[0], "Pdeathsig") {
+		t.Errorf("%+v, refusals %q", got, p.refusals)
+	}
+}
+
+func TestFailedWayHomeLeavesTheJobAway(t *testing.T) {
+	p := &play{TB: t, args: []string{"unwelcome"}, route: "ahhh"}
+	got := p.run()
+	if want := (outcome{"first second\n\"0\\n1\\n2\\n3\\n\"\n", "", "exit 0"}); got != want || p.away {
+		t.Errorf("got %q, want %q; still away: %t", got, want, p.away)
+	}
+	if len(p.refusals) != 2 || !strings.Contains(p.refusals[0], "a file mapped into memory") || !strings.Contains(p.refusals[1], "permission denied") {
+		t.Errorf("refusals %q", p.refusals)
+	}
+}
+
+func TestCheckNamesWhatCannotLeave(t *testing.T) {
+	p := &play{TB: t, args: []string{"signalfd"}, route: "ha"}
+	if got := p.run(); got.stdout != "<nil>\n" || len(p.refusals) != 1 || !strings.Contains(p.refusals[0], ": a signalfd, which works only") {
 		t.Errorf("%+v, refusals %q", got, p.refusals)
 	}
 }

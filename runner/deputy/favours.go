@@ -26,6 +26,8 @@ const (
 	// directAccess adds the file's path as one more block. The arguments are its
 	// flags, offset, device, inode and size.
 	directAccess
+	// freshFlags follows an open. It gives the flags in args[0], and says that the file cannot be polled.
+	freshFlags
 )
 
 const (
@@ -54,9 +56,12 @@ type fileVersion struct {
 	taken   time.Time
 }
 
-// grant adds to the result of a read or write whichever favour it has asked for and may have.
+// grant adds to the result of a call whichever favour it has asked for and may have.
 func (f *favours) grant(call, result *message) {
 	fd := int(int32(call.args[0]))
+	if call.favour == freshFlags {
+		fd = int(result.number)
+	}
 	var stat unix.Stat_t
 	var system unix.Statfs_t
 	if call.favour == 0 || result.number <= 0 || unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || unix.Fstatfs(fd, &system) != nil {
@@ -79,6 +84,8 @@ func (f *favours) grant(call, result *message) {
 	}
 	switch {
 	case !isOnDisk(&system):
+	case call.favour == freshFlags:
+		result.favour, result.args[0] = freshFlags, uint64(flags)
 	case call.favour&writeCredit != 0:
 		if flags&unix.O_DSYNC == 0 && system.Bavail*uint64(system.Bsize) >= spareRoom && sizeIsUnlimited() && !hasQuotas(fd) {
 			result.favour, result.amount = writeCredit, maxCredit
@@ -143,7 +150,7 @@ func isQuiet(stat *unix.Stat_t) bool {
 // isAlone reports whether the job has no other way to a file's offset: no child, and no other descriptor of it.
 func isAlone(fd int, stat *unix.Stat_t) bool {
 	const mostToSearch = 1024
-	if unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil) != unix.ECHILD {
+	if some, _ := children(); some {
 		return false
 	}
 	all, err := control.Descriptors()

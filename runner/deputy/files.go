@@ -8,9 +8,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A file is a descriptor that the program is reading or writing in a row. Any
-// other call on it ends that, and whatever favour came of it.
+// A file is a descriptor that the program has just opened, or is reading or
+// writing in a row. Any other call on it ends that, and whatever favour came of it.
 type file struct {
+	// fresh is set while nobody else can have the file's flags, which package os changes and changes back.
+	fresh              bool
+	flags, flagsAtHome uint64
+
 	// streak counts those calls. It is set back when the deputy has said no.
 	streak int
 	// granted is when the favour came.
@@ -50,10 +54,19 @@ func (r *relay) shortcut(c *call, rule rule) bool {
 	switch {
 	case f != nil && f.direct != nil && isDirect(c.number):
 		f.direct.serve(c)
+		r.behind[fd] = f
 		return true
-	case f != nil && streams && (r.readFrom(f, c) || r.writeTo(f, c)):
+	case f != nil && f.fresh && c.number == unix.SYS_FCNTL && f.controlFlags(c):
+		r.behind[fd] = f
 		return true
-	case c.number == unix.SYS_PRLIMIT64 || c.number == unix.SYS_SETRLIMIT:
+	case f != nil && streams && r.readFrom(f, c):
+		r.behind[fd] = f
+		return true
+	case f != nil && streams && r.writeTo(f, c):
+		return true
+	case c.number == unix.SYS_OPENAT:
+		r.askForFlags(c)
+	case c.number == unix.SYS_PRLIMIT64, c.number == unix.SYS_SETRLIMIT, c.passesDescriptors:
 		r.releaseFiles()
 	}
 	for fd := range rule.descriptors(&c.args) {
@@ -63,6 +76,29 @@ func (r *relay) shortcut(c *call, rule rule) bool {
 		r.follow(c, fd, f)
 	}
 	return false
+}
+
+func (r *relay) askForFlags(c *call) {
+	c.favour = freshFlags
+	c.then = func(result *message) {
+		if result.favour == freshFlags {
+			r.files[int(result.number)] = &file{fresh: true, flags: result.args[0], flagsAtHome: result.args[0]}
+		}
+	}
+}
+
+// controlFlags reports whether it has answered a call of fcntl.
+func (f *file) controlFlags(c *call) bool {
+	switch {
+	case c.args[1] == unix.F_GETFL:
+		finish(c.slot, int64(f.flags))
+	case c.args[1] == unix.F_SETFL && (c.args[2]^f.flags)&^unix.O_NONBLOCK == 0:
+		f.flags = c.args[2]
+		finish(c.slot, 0)
+	default:
+		return false
+	}
+	return true
 }
 
 func (r *relay) readFrom(f *file, c *call) bool {
@@ -80,9 +116,10 @@ func (r *relay) readFrom(f *file, c *call) bool {
 	return true
 }
 
+// writeTo batches nothing while a file is open directly, whose calls could overtake the batch.
 func (r *relay) writeTo(f *file, c *call) bool {
 	size := c.blocks[0].size
-	if c.number != unix.SYS_WRITE || size == 0 || size > f.credit || time.Since(f.granted) > creditLife {
+	if c.number != unix.SYS_WRITE || size == 0 || size > f.credit || r.directFiles > 0 || time.Since(f.granted) > creditLife {
 		return false
 	}
 	f.credit -= size
@@ -114,7 +151,7 @@ func (r *relay) follow(c *call, fd int, before *file) {
 		return
 	}
 	switch size := int(c.args[2]); {
-	case c.number == unix.SYS_WRITE:
+	case c.number == unix.SYS_WRITE && r.directFiles == 0:
 		c.favour = writeCredit
 	case c.number == unix.SYS_READ && size > 0 && size <= maxAhead/2:
 		f.window = min(max(2*f.window, 2*size, 16<<10), maxAhead)
@@ -134,7 +171,9 @@ func (r *relay) follow(c *call, fd int, before *file) {
 			f.credit = int(result.amount)
 		case directAccess:
 			f.direct = openDirect(string(result.data(len(c.blocks))), &result.args)
-			f.foreign = f.direct == nil
+			if f.foreign = f.direct == nil; !f.foreign {
+				r.directFiles++
+			}
 		default:
 			f.streak = -rebuff
 		}
@@ -143,14 +182,19 @@ func (r *relay) follow(c *call, fd int, before *file) {
 
 // reportFiles lets home see all that the program has done, before it hears anything more.
 func (r *relay) reportFiles() {
-	for fd, f := range r.files {
+	for fd, f := range r.behind {
 		r.report(fd, f)
 	}
 }
 
 func (r *relay) report(fd int, f *file) {
+	delete(r.behind, fd)
+	if f.flags != f.flagsAtHome {
+		r.catchUp(unix.SYS_FCNTL, fd, unix.F_SETFL, f.flags)
+		f.flagsAtHome = f.flags
+	}
 	if f.consumed != 0 {
-		r.preface = append(r.preface, &message{kind: seek, args: [6]uint64{uint64(fd), uint64(f.consumed), io.SeekCurrent}})
+		r.catchUp(unix.SYS_LSEEK, fd, uint64(f.consumed), io.SeekCurrent)
 		f.consumed = 0
 	}
 	if d := f.direct; d != nil && d.dirty {
@@ -165,6 +209,10 @@ func (r *relay) report(fd int, f *file) {
 	}
 }
 
+func (r *relay) catchUp(number int64, fd int, a, b uint64) {
+	r.preface = append(r.preface, &message{kind: catchUp, number: number, args: [6]uint64{uint64(fd), a, b}})
+}
+
 // release makes the descriptor at home the only truth again.
 func (r *relay) release(fd int) {
 	f := r.files[fd]
@@ -174,7 +222,8 @@ func (r *relay) release(fd int) {
 	if r.report(fd, f); f.direct != nil {
 		offset, _ := unix.Seek(f.direct.fd, 0, io.SeekCurrent) // it is a regular file
 		_ = unix.Close(f.direct.fd)                            // report has met any error
-		r.preface = append(r.preface, &message{kind: seek, args: [6]uint64{uint64(fd), uint64(offset), io.SeekStart}})
+		r.catchUp(unix.SYS_LSEEK, fd, uint64(offset), io.SeekStart)
+		r.directFiles--
 	}
 	delete(r.files, fd)
 }

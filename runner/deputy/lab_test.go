@@ -74,8 +74,8 @@ type play struct {
 	route string
 	// shared declares the working directory to be shared.
 	shared bool
-	// admit plays the other host.
-	admit func() *remote.Stay
+	// network joins the hosts, if loopback does not.
+	network *network
 	// on has the requests that only one test knows.
 	on map[string]func(argument string)
 
@@ -195,16 +195,18 @@ func (p *play) move() {
 		if !p.away {
 			return
 		}
-	case p.admit != nil:
-		to = p.admit()
+	case p.network != nil:
+		to = p.network.admit()
 	case p.shared:
 		to = remotetest.Admit(p, remote.Cache(workshop), p.dir)
 	default:
 		to = remotetest.Admit(p, remote.Cache(workshop))
 	}
-	p.control(func(c runner.Control) error {
-		_, err := c.Move(to)
-		if err == nil {
+	p.control(func(c runner.Control) (err error) {
+		if p.network != nil {
+			defer p.network.home.enter()()
+		}
+		if _, err = c.Move(to); err == nil {
 			p.away = to != nil
 		}
 		return err

@@ -40,8 +40,14 @@ type relay struct {
 	lastID            uint32
 	pending           map[uint32]*call
 	watches           map[int]*watched
-	files             map[int]*file
-	epoch             uint32
+	contents          map[*away.AccSlot][]byte // of the mappings under way
+
+	files map[int]*file
+	// behind lists those of which home has not heard the latest.
+	behind      map[int]*file
+	directFiles int
+	epoch       uint32
+
 	// preface goes ahead of the next message.
 	preface []*message
 	refused map[int64]bool
@@ -65,7 +71,8 @@ func Attach(spec *process.Spec, line net.Conn, t ticket.Ticket, shared []string)
 
 	r := &relay{
 		mailbox: box, conn: line, ticket: t, shared: shared,
-		pending: map[uint32]*call{}, watches: map[int]*watched{}, files: map[int]*file{}, refused: map[int64]bool{},
+		pending: map[uint32]*call{}, watches: map[int]*watched{}, contents: map[*away.AccSlot][]byte{},
+		files: map[int]*file{}, behind: map[int]*file{}, refused: map[int64]bool{},
 	}
 	r.connected.L = &r.mu
 	r.workers.Go(r.serveProgram)
@@ -146,6 +153,8 @@ func (r *relay) handle(c *call) {
 	case away.AccUnwatchCall:
 		r.unwatch(int(c.args[0]))
 		finish(c.slot, 0)
+	case away.AccReportCall:
+		finish(c.slot, r.fillMapping(c))
 	case away.AccInterruptCall:
 		for id, other := range r.pending {
 			if other.caller == uintptr(c.args[0]) {
@@ -165,7 +174,6 @@ func (r *relay) handle(c *call) {
 		r.releaseFiles()
 		r.running, c.kind = false, stopped
 		r.forward(c)
-		r.send(&message{kind: signals, number: int64(c.args[0])})
 	default:
 		r.handleSystemCall(c)
 	}
@@ -185,7 +193,7 @@ func (r *relay) handleSystemCall(c *call) {
 			return
 		}
 	case c.number == unix.SYS_MMAP:
-		c.refuse(unix.ENODEV) // as from a file system that cannot map
+		r.mapPrivately(c)
 	default:
 		c.refuse(unix.ENOSYS)
 	}
@@ -224,7 +232,7 @@ func (r *relay) explain(c *call) {
 }
 
 var refusedNames = map[int64]string{
-	unix.SYS_MMAP: "mapping a file into memory", unix.SYS_EXECVE: "exec", unix.SYS_CLONE: "fork",
+	unix.SYS_MMAP: "a shared or very large mapping of a file", unix.SYS_EXECVE: "exec", unix.SYS_CLONE: "fork",
 	unix.SYS_OPENAT: "opening the threads or the memory of /proc/self",
 }
 
@@ -288,7 +296,7 @@ func (r *relay) hear(l *line, m *message) error {
 		for signal := range eachSignal(signalSet(m.number)) {
 			_ = r.process.Signal(signal) // it may have just ended
 		}
-	case m.kind == signals, m.kind == settle:
+	case m.kind == signals:
 		r.send(m)
 	case m.kind == hangUp:
 		r.send(m)

@@ -30,7 +30,7 @@ type session struct {
 	favours      favours
 
 	heard   atomic.Uint64 // counts messages
-	settled chan struct{}
+	stopped atomic.Bool
 	over    chan struct{} // closed when nothing more will be received
 	failure error         // why, unless the relay has said that it was done
 
@@ -56,7 +56,7 @@ func (o *office) startSession(stay stayOrder) (*session, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("epoll_create1", err)
 	}
-	s := &session{office: o, settled: make(chan struct{}, 1), over: make(chan struct{}), threads: map[uint32]int{}}
+	s := &session{office: o, over: make(chan struct{}), threads: map[uint32]int{}}
 	var errPoller, errConn error
 	s.pollerFD, errPoller = o.adopt(poller)
 	s.connFD, errConn = o.adopt(o.line)
@@ -91,7 +91,9 @@ func (s *session) end() {
 func (s *session) receive() error {
 	for {
 		m, err := s.line.receive()
-		if err != nil {
+		if err != nil && s.heard.Load() == 0 {
+			return nil // the process has ended without a word
+		} else if err != nil {
 			return fmt.Errorf("its connection to the other host is broken: %w", err)
 		}
 		s.heard.Add(1)
@@ -104,9 +106,9 @@ func (s *session) receive() error {
 			}
 		case lostWrite:
 			quitOverWrite(int(m.args[0]), unix.Errno(-m.number))
-		case seek:
-			if _, err := unix.Seek(int(m.args[0]), int64(m.args[1]), int(m.args[2])); err != nil {
-				quit(fmt.Errorf("cannot set the offset of descriptor %d: %w", m.args[0], err))
+		case catchUp:
+			if _, _, errno := unix.Syscall(uintptr(m.number), uintptr(m.args[0]), uintptr(m.args[1]), uintptr(m.args[2])); errno != 0 {
+				quit(fmt.Errorf("cannot bring descriptor %d up to date: %w", m.args[0], errno))
 			}
 		case watch:
 			event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET, Fd: int32(m.number)}
@@ -122,18 +124,16 @@ func (s *session) receive() error {
 			s.answerLater(m, func() int64 { return provideFile(m.data(0), int(m.number)) })
 		case stopped:
 			s.signals.deliverTo(nil)
-			s.answerLater(m, func() int64 { return 0 })
+			s.signals.add(m.args[0])
+			s.stopped.Store(true)
+			s.answerLater(m, func() int64 { s.flushSignals(); return 0 })
 		case running:
+			s.stopped.Store(false)
 			s.signals.deliverTo(s.sendSignals)
 		case share:
 			s.favours.shared = append(s.favours.shared, string(m.data(0)))
 		case signals:
 			s.signals.add(signalSet(m.number))
-		case settle:
-			select {
-			case s.settled <- struct{}{}:
-			default:
-			}
 		case hangUp, ended:
 			return nil
 		default:
@@ -248,33 +248,32 @@ func (s *session) reportReadiness() {
 	})
 }
 
-func (s *session) settle() error { return s.exchange(settle, s.settled) }
+// settle has nothing to wait for if the program is stopped, since it does not stop before the deputy has caught up.
+func (s *session) settle() error {
+	if s.stopped.Load() {
+		return nil
+	}
+	return s.awaitEnd()
+}
 
 // hangUp ends the session so that the connection can carry another.
 func (s *session) hangUp() error {
-	_ = s.poller.Close() // nothing may follow the last message
-	return s.exchange(hangUp, nil)
+	go func() {
+		_ = s.poller.Close() // nothing may follow the last message
+		s.line.send(&message{kind: hangUp})
+	}()
+	return s.awaitEnd()
 }
 
-// exchange sends a message after any signals, and waits until it comes back or the session is over.
-func (s *session) exchange(k kind, back <-chan struct{}) error {
-	select {
-	case <-back: // of an exchange that was given up
-	default:
-	}
-	go func() {
-		s.flushSignals()
-		s.line.send(&message{kind: k})
-	}()
+func (s *session) awaitEnd() error {
 	for {
 		heard := s.heard.Load()
 		select {
-		case <-back:
-			return nil
 		case <-s.over:
 			return s.failure
 		case <-time.After(patience):
 			if s.heard.Load() == heard {
+				_ = unix.Shutdown(s.connFD, unix.SHUT_RDWR) // so that a relay which comes back ends its process
 				return fmt.Errorf("the other host has not answered the deputy for %v", patience)
 			}
 		}

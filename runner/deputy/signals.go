@@ -57,12 +57,22 @@ func catchSignals(kept signalSet) *signalQueue {
 	}
 	caught := make(chan os.Signal, len(wanted))
 	signal.Notify(caught, wanted...)
+	if _, ended := children(); ended {
+		q.kept |= 1 << (unix.SIGCHLD - 1) // it may have come during the exec
+	}
 	go func() {
 		for n := range caught {
 			q.add(1 << (n.(syscall.Signal) - 1))
 		}
 	}()
 	return q
+}
+
+// children reports whether this process has any, and whether one is waiting to be waited for.
+func children() (some, ended bool) {
+	var info unix.Siginfo
+	err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil)
+	return err != unix.ECHILD, info.Signo != 0
 }
 
 func (q *signalQueue) add(set signalSet) {

@@ -33,6 +33,10 @@ func (r *relay) watch(fd int, data uint64) error {
 // askToWatch is watch for a descriptor that may be one which cannot be polled.
 func (r *relay) askToWatch(c *call) {
 	fd := int(c.args[0])
+	if f := r.files[fd]; f != nil && f.fresh {
+		finish(c.slot, -int64(unix.EPERM))
+		return
+	}
 	c.kind, c.number = watch, int64(fd)
 	c.then = func(result *message) {
 		if result.number != 0 {

@@ -21,8 +21,8 @@ const (
 	batchedWrite
 	// lostWrite has the failure of a write to a shared folder, which came only after the program went on.
 	lostWrite
-	// seek is an lseek that brings a file's offset up to date.
-	seek
+	// catchUp is a call with no memory that brings a file's offset or flags up to date.
+	catchUp
 	// watch and unwatch have a descriptor as their number.
 	watch
 	unwatch
@@ -34,7 +34,8 @@ const (
 	provide
 	// share has a shared folder as its block.
 	share
-	// stopped and running tell whether the program can take signals.
+	// stopped and running tell whether the program can take signals. The
+	// first argument of stopped is the set of those that it has yet to see.
 	stopped
 	running
 	// ended is the last message of a process that has ended.
@@ -55,9 +56,7 @@ const (
 const (
 	// signals has a set as its number. A stopped program's go back to the deputy.
 	signals kind = iota + 64
-	// settle and hangUp come back to the deputy once all before them has been sent.
-	// After hangUp the next bytes on the connection begin a new session.
-	settle
+	// hangUp comes back to the deputy. The next bytes on the connection begin a new session.
 	hangUp
 )
 

@@ -13,7 +13,12 @@ import (
 
 // Admit returns one stay, for [runner.Control.Move]. The guest is a goroutine of the test's.
 func Admit(t testing.TB, binaries remote.Cache, shared ...string) *remote.Stay {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	return AdmitAt(t, net.IPv4(127, 0, 0, 1), binaries, shared...)
+}
+
+// AdmitAt is Admit for another address, in the network namespace of the calling thread.
+func AdmitAt(t testing.TB, ip net.IP, binaries remote.Cache, shared ...string) *remote.Stay {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: ip})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,6 +2,7 @@
 package main
 
 /*
+#include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -21,7 +22,10 @@ static int work(void) {
 	pthread_t thread;
 	pthread_create(&thread, NULL, append, NULL);
 	pthread_join(thread, NULL);
-	puts("printed by C");
+	void *library = dlopen("libm.so.6", RTLD_NOW);
+	double (*root)(double) = dlsym(library, "sqrt");
+	printf("printed by C: %g\n", root(1764));
+	dlclose(library);
 	fflush(stdout);
 	return getpid();
 }

@@ -14,6 +14,7 @@ import (
 
 func init() {
 	scenes["children"], scenes["signals"], scenes["identity"] = children, signals, identity
+	scenes["unwelcome"], scenes["signalfd"] = unwelcome, signalFile
 	scenes["tied"], scenes["refused"], scenes["killed"] = tied, refused, killed
 }
 
@@ -106,6 +107,33 @@ func refused() {
 	_, err := unix.SysvShmGet(unix.IPC_PRIVATE, 4096, 0o600)
 	fmt.Println(err)
 	fmt.Println(len(must(syscall.Mmap(-1, 0, 4096, syscall.PROT_READ, syscall.MAP_PRIVATE|syscall.MAP_ANON))))
+}
+
+// unwelcome has two moves home fail: after the deputy has made way, and before.
+func unwelcome() {
+	r, w, err := os.Pipe()
+	check(err)
+	read := make(chan string)
+	go func() { read <- string(must(io.ReadAll(r))) }()
+	mapped := must(syscall.Mmap(int(must(os.Open("/proc/self/exe")).Fd()), 0, 100, syscall.PROT_READ, syscall.MAP_PRIVATE))
+	step()
+	check(syscall.Munmap(mapped))
+	must(w.WriteString("first "))
+	info := must(os.Stat(must(os.Executable())))
+	check(os.Chmod(must(os.Executable()), 0o600))
+	step()
+	check(os.Chmod(must(os.Executable()), info.Mode()))
+	must(w.WriteString("second"))
+	check(w.Close())
+	fmt.Println(<-read)
+	step()
+	fmt.Printf("%q\n", must(exec.Command("ls", "/proc/self/fd").Output()))
+}
+
+func signalFile() {
+	fd := must(unix.Signalfd(-1, new(unix.Sigset_t), 0))
+	step()
+	fmt.Println(unix.Close(fd))
 }
 
 func killed() {

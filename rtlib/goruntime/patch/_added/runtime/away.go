@@ -96,10 +96,30 @@ func accTakeSlot(call uintptr) *AccSlot {
 	}
 }
 
-// accPost rings for a slot, waits for its result and frees it.
+// accPost returns the result of the call in a slot, and frees that.
 //
 //go:nosplit
-func accPost(slot *AccSlot) int64 {
+func accPost(slot *AccSlot) (result int64) {
+	for again := true; again; {
+		accRing(slot)
+		result, again = slot.Result, slot.Result == AccCallAndReport
+		if a := &slot.Args; again || result == AccCallItYourself {
+			value, _, errno := linux.Syscall6(slot.Call, a[0], a[1], a[2], a[3], a[4], a[5])
+			if result = int64(value); errno != 0 {
+				result = -int64(errno)
+			}
+			slot.Call, a[0] = AccReportCall, uintptr(result)
+			atomic.Store(&slot.State, AccSlotTaken)
+		}
+	}
+	atomic.Store(&slot.State, AccSlotFree)
+	return result
+}
+
+// accRing waits until the relay has seen to a slot.
+//
+//go:nosplit
+func accRing(slot *AccSlot) {
 	const futexWait, exitRunnerFailed = 0, 125
 	number := uint32((uintptr(unsafe.Pointer(slot)) - uintptr(unsafe.Pointer(&accMailbox.Slots))) / unsafe.Sizeof(*slot))
 	for n := int32(-_EINTR); n != 4; n = write1(AccBellFD, noescape(unsafe.Pointer(&number)), 4) {
@@ -117,15 +137,6 @@ func accPost(slot *AccSlot) int64 {
 	for atomic.Load(&slot.State) != AccSlotDone {
 		futex(unsafe.Pointer(&slot.State), futexWait, AccSlotAsleep, nil, nil, 0)
 	}
-	result := slot.Result
-	if a := &slot.Args; result == AccCallItYourself {
-		value, _, errno := linux.Syscall6(slot.Call, a[0], a[1], a[2], a[3], a[4], a[5])
-		if result = int64(value); errno != 0 {
-			result = -int64(errno)
-		}
-	}
-	atomic.Store(&slot.State, AccSlotFree)
-	return result
 }
 
 // AccAskRelay makes a request or a call, whichever goroutine it is on.
