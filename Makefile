@@ -6,7 +6,7 @@ FUZZTIME ?= 1m
 
 export PATH := $(CURDIR)/bin:$(PATH)
 
-.PHONY: build install test demo bench bench-queue bench-moves lint clean
+.PHONY: build install test demo bench bench-queue bench-moves bench-deputy lint clean
 .PHONY: test-faults test-long test-modes test-std test-libraries test-gotree test-generated fuzz
 
 build:
@@ -38,6 +38,11 @@ bench-queue:
 # Needs root and iproute2, for hosts with links of 1 Gbit/s.
 bench-moves:
 	go test ./cmd -run '^$$' -bench ClusterMove -benchtime 7x
+
+# Needs root, ip and tc.
+bench-deputy:
+	go test ./runner/deputy -run '^$$' -bench Call -benchtime 20000x -count 3
+	go test ./runner/deputy -run '^$$' -bench File -benchtime 256x
 
 lint:
 	go vet ./...
@@ -75,4 +80,6 @@ fuzz:
 	go test ./runner/joblist -run '^$$' -fuzz FuzzCommands -fuzztime $(FUZZTIME)
 	go test ./runner/cluster -run '^$$' -fuzz FuzzToken -fuzztime $(FUZZTIME)
 	go test ./runner/queue -run '^$$' -fuzz FuzzText -fuzztime $(FUZZTIME)
+	go test ./runner/deputy -run '^$$' -fuzz FuzzReadMessage -fuzztime $(FUZZTIME)
+	go test ./runner/deputy -run '^$$' -fuzz FuzzParseChild -fuzztime $(FUZZTIME)
 	go test ./rtlib/image -run '^$$' -fuzz . -fuzztime $(FUZZTIME)

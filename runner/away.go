@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"errors"
 	"sync"
 	"syscall"
 
@@ -86,8 +87,17 @@ func (a *away) Kill() {
 
 // Wait also waits for the job's last output.
 func (a *away) Wait() syscall.WaitStatus {
-	if <-a.done; !a.Lost() {
-		_ = a.settle() // it fails only if the deputy has been killed
+	if <-a.done; !a.Process.Lost() && errors.Is(a.settle(), process.ErrHungUp) {
+		return a.home.Wait() // the deputy was killed, or could not finish a write and has said so
 	}
 	return a.status
+}
+
+// Lost is also true of a job that has exited, but whose last output has not reached home.
+func (a *away) Lost() bool {
+	if <-a.done; a.Process.Lost() {
+		return true
+	}
+	err := a.settle()
+	return err != nil && !errors.Is(err, process.ErrHungUp) && a.status.Exited()
 }

@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/acc/acc/runner/process"
 )
 
@@ -40,26 +38,18 @@ func Check(p *process.Process) error {
 			return fmt.Errorf("%s: %s, which works only in the process that made it", holder, what)
 		}
 	}
-	// Any of these could keep the program from starting its deputy.
-	for link, what := range map[string]string{"/root": "root folder", "/ns/mnt": "mount namespace", "/ns/user": "user namespace"} {
+	// Either could keep the program from starting its deputy. A save refuses the other changes of standing.
+	for link, what := range map[string]string{"/root": "root folder", "/ns/user": "user namespace"} {
 		ours, err1 := os.Readlink("/proc/self" + link)
 		theirs, err2 := os.Readlink(folder + link)
 		if err1 == nil && err2 == nil && ours != theirs {
 			return fmt.Errorf("the program has changed its %s", what)
 		}
 	}
-	if !sameOwner(folder+"/fd", "/proc/self/fd") {
-		return errors.New("the program has changed its user or group")
-	}
 	if p.Meter().TiedChildren != 0 && hasChildren(folder) {
 		return errors.New("the program has a child process, and has used SysProcAttr.Pdeathsig, which a move would set off")
 	}
 	return nil
-}
-
-func sameOwner(a, b string) bool {
-	var first, second unix.Stat_t
-	return unix.Stat(a, &first) == nil && unix.Stat(b, &second) == nil && first.Uid == second.Uid && first.Gid == second.Gid
 }
 
 func hasChildren(folder string) bool {

@@ -100,12 +100,12 @@ func (c countingConn) Read(p []byte) (int, error) {
 func (p *Process) Traffic() int64 { return p.sent.Load() }
 
 // CallLine hands over the deputy's line.
-func (p *Process) CallLine() (*os.File, error) {
-	defer func() { _ = p.lines[callLine].Close() }()
-	return p.lines[callLine].File()
-}
+func (p *Process) CallLine() (*os.File, error) { return p.lines[callLine].File() }
 
 func (p *Process) hangUp() {
+	if calls := p.lines[callLine]; calls != nil {
+		_, _ = calls.CloseRead(), calls.CloseWrite() // the deputy has a copy, and must not wait on it
+	}
 	for _, line := range p.lines {
 		if line != nil {
 			_ = line.Close()

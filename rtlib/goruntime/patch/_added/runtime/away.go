@@ -103,17 +103,24 @@ func accPost(slot *AccSlot) (result int64) {
 	for again := true; again; {
 		accRing(slot)
 		result, again = slot.Result, slot.Result == AccCallAndReport
-		if a := &slot.Args; again || result == AccCallItYourself {
-			value, _, errno := linux.Syscall6(slot.Call, a[0], a[1], a[2], a[3], a[4], a[5])
-			if result = int64(value); errno != 0 {
-				result = -int64(errno)
-			}
-			slot.Call, a[0] = AccReportCall, uintptr(result)
+		if again || result == AccCallItYourself {
+			result = accCallHere(slot)
+			slot.Call, slot.Args[0] = AccReportCall, uintptr(result)
 			atomic.Store(&slot.State, AccSlotTaken)
 		}
 	}
 	atomic.Store(&slot.State, AccSlotFree)
 	return result
+}
+
+//go:nosplit
+func accCallHere(slot *AccSlot) int64 {
+	a := &slot.Args
+	result, _, errno := linux.Syscall6(slot.Call, a[0], a[1], a[2], a[3], a[4], a[5])
+	if errno != 0 {
+		return -int64(errno)
+	}
+	return int64(result)
 }
 
 // accRing waits until the relay has seen to a slot.
@@ -179,7 +186,10 @@ func accTrapped(signal uint32, info *siginfo, context unsafe.Pointer) bool {
 	switch {
 	case slot.Call == accSysSigprocmask:
 		*result = accSetMask((*uint64)(unsafe.Pointer(&(*ucontext)(context).uc_sigmask)), &slot.Args)
+	case accIsAgents(&sigctxt{info, context}):
+		*result = accCallHere(slot)
 	case !AccAway:
+		// A descriptor that C opened here now would be taken for one at home later.
 		*result = -accENOSYS
 	default:
 		*result = accPost(slot)
@@ -187,6 +197,17 @@ func accTrapped(signal uint32, info *siginfo, context unsafe.Pointer) bool {
 	}
 	atomic.Store(&slot.State, AccSlotFree)
 	return true
+}
+
+// accIsAgents reports whether a trapped call is acc's own, as from syscall.Getpid.
+//
+//go:nosplit
+func accIsAgents(c *sigctxt) bool {
+	if pc := c.sigpc(); pc < firstmoduledata.text || pc >= firstmoduledata.etext {
+		return false
+	}
+	gp := getg()
+	return !AccAway || gp != nil && gp.acc.exempt
 }
 
 // accSetMask is rt_sigprocmask for C, which must not block SIGSYS: the kernel
