@@ -220,7 +220,10 @@ func accFinishesPanic(gp *g, spent int64) bool {
 const accWaitHeld = waitReasonDebugCall
 
 //go:linkname accBeginStop
-func accBeginStop() { accHost.stopping.Store(true) }
+func accBeginStop() {
+	accHost.stopping.Store(true)
+	accEndNaps()
+}
 
 // accRelease lets held goroutines go on: those that want selects, or if it is
 // nil, all of them, which also ends the stop.

@@ -18,6 +18,11 @@ const (
 	accCredit = 10e6
 	// accLongestNap keeps a sleeper's view of the others fresh.
 	accLongestNap = 2e6
+
+	// Waking costs CPU time too. So under the process's limit, a goroutine sleeps
+	// for as long as it takes all the sleepers to earn a turn each, within a bound.
+	accTurn         = 200e3
+	accLongestRound = 250e6
 )
 
 //go:nosplit
@@ -29,7 +34,7 @@ func accCPUTime(clock uintptr) int64 {
 
 func accNap(gp *g, nanoseconds int64) {
 	gp.acc.throttled = true
-	timeSleep(min(nanoseconds, accLongestNap))
+	timeSleep(nanoseconds)
 	gp.acc.throttled = false
 }
 
@@ -37,6 +42,7 @@ func accNap(gp *g, nanoseconds int64) {
 var accProcessShare struct {
 	lock           mutex
 	used, earnedAt int64
+	sleepers       atomic.Int64
 }
 
 // accLimitProcess keeps the process to the runner's share of the CPU.
@@ -47,19 +53,40 @@ func accLimitProcess(gp *g) {
 			return
 		}
 		p, now := &accProcessShare, nanotime()
+		round := min((p.sleepers.Load()+1)*accTurn*1000/thousandths, accLongestRound)
 		lock(&p.lock)
 		used := accCPUTime(accProcessClock)
 		if p.earnedAt == 0 {
 			p.used = used
 		}
-		p.earnedAt = max(p.earnedAt+(used-p.used)*1000/thousandths, now-accCredit)
+		p.earnedAt = max(p.earnedAt+(used-p.used)*1000/thousandths, now-max(accCredit, 2*round))
 		p.used = used
 		ahead := p.earnedAt - now
 		unlock(&p.lock)
 		if ahead <= 0 {
 			return
 		}
-		accNap(gp, ahead)
+		p.sleepers.Add(1)
+		accNap(gp, max(min(ahead, accLongestNap), round))
+		p.sleepers.Add(-1)
+	}
+}
+
+// accEndNaps wakes the goroutines that are ahead of their share, so that a stop need not wait for them.
+func accEndNaps() {
+	if accProcessShare.sleepers.Load() == 0 {
+		return
+	}
+	var wake gList
+	world := stopTheWorld(stwAllGoroutinesStack)
+	for _, gp := range allgs {
+		if gp.acc.throttled && readgstatus(gp)&^_Gscan == _Gwaiting && gp.waitreason == waitReasonSleep && gp.timer.stop() {
+			wake.push(gp)
+		}
+	}
+	startTheWorld(world)
+	for !wake.empty() {
+		goready(wake.pop(), 0)
 	}
 }
 
@@ -120,7 +147,7 @@ func accShareCPU(gp *g) {
 		if ahead <= accLongestNap {
 			return
 		}
-		accNap(gp, ahead)
+		accNap(gp, accLongestNap)
 	}
 }
 
