@@ -19,6 +19,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync"
 	"time"
 
@@ -71,6 +72,7 @@ type keeper struct {
 
 // Keep makes this process a keeper, until it is no longer needed.
 func Keep(folder spool.Spool) error {
+	runtime.GOMAXPROCS(1) // handing a short job from thread to thread costs more than starting it
 	_ = unix.Close(executableFD)
 	unix.CloseOnExec(listenerFD)
 	unix.CloseOnExec(willFD)

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"os"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/acc/acc/runner"
 	"github.com/acc/acc/runner/queue"
@@ -13,8 +16,9 @@ import (
 
 // runPlain runs a program that accbuild did not build.
 func (r *run) runPlain() runner.Report {
-	pid, err := r.startPlain()
-	if err != nil {
+	pidfd := -1
+	pid, err := r.startPlain(&pidfd)
+	if awaitBriefly(pidfd); err != nil {
 		return runner.Failed(err)
 	}
 	for {
@@ -28,7 +32,24 @@ func (r *run) runPlain() runner.Report {
 	}
 }
 
-func (r *run) startPlain() (pid int, err error) {
+// awaitBriefly waits in the poller for a process that ends soon, and closes its
+// descriptor. During a wait in a system call, Go's runtime would wake every 20 µs.
+func awaitBriefly(pidfd int) {
+	if pidfd < 0 { // the kernel is old, or there is no process
+		return
+	}
+	_ = syscall.SetNonblock(pidfd, true)
+	file := os.NewFile(uintptr(pidfd), "pidfd")
+	defer func() { _ = file.Close() }()
+	if raw, err := file.SyscallConn(); err == nil && file.SetReadDeadline(time.Now().Add(20*time.Millisecond)) == nil {
+		_ = raw.Read(func(uintptr) bool {
+			ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}, 0)
+			return ready > 0
+		})
+	}
+}
+
+func (r *run) startPlain(pidfd *int) (pid int, err error) {
 	r.state.Lock() // so that a signal for the job cannot come too early
 	defer r.state.Unlock()
 	if r.verdict != nil {
@@ -43,7 +64,7 @@ func (r *run) startPlain() (pid int, err error) {
 		Dir:   string(r.task.Dir),
 		Env:   r.environment(),
 		Files: []uintptr{r.null.Fd(), r.logs[0].writer.Fd(), r.logs[1].writer.Fd()},
-		Sys:   &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
+		Sys:   &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL, PidFD: pidfd},
 	})
 	switch {
 	case err != nil:

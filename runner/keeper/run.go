@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -93,6 +94,7 @@ func (r *run) execute() runner.Report {
 		return runner.Failed(err)
 	}
 	if r.isHosted() {
+		runtime.SetDefaultGOMAXPROCS() // for checkpoints
 		return r.host()
 	}
 	return r.runPlain()
