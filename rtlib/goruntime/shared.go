@@ -45,8 +45,9 @@ const AccKept, AccSaved = true, false
 
 // An AccFrame is the first field of every frame type.
 type AccFrame struct {
-	Resume any // the function that carries on from this frame
-	At     int // the save point, counted from 1; 0 while deferred calls run
+	_      [0]func() // or the compiler would write an equality function for each frame type
+	Resume any       // the function that carries on from this frame
+	At     int       // the save point, counted from 1; 0 while deferred calls run
 }
 
 // An AccGuard lets a function be saved while its deferred calls run, when it

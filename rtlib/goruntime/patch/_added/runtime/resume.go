@@ -41,6 +41,8 @@ func accMain(main func()) func() {
 }
 
 // AccDefers returns the deferred calls of the frame that AccEnter will return.
+//
+//go:noinline
 func AccDefers() []func() {
 	plan := getg().acc.plan
 	return plan.Frames[plan.Next].Defers
@@ -75,9 +77,14 @@ func AccEnter() unsafe.Pointer {
 }
 
 // AccInnermost reports whether the frame just entered was the last.
+//
+//go:noinline
 func AccInnermost() bool { return getg().acc.plan == nil }
 
 // AccCallee returns a pointer to the resume function of the next frame.
+// Every save point at a call has one, so inlining it would swell the binary.
+//
+//go:noinline
 func AccCallee() unsafe.Pointer {
 	return unsafe.Pointer(&efaceOf(accNextResume()).data)
 }
