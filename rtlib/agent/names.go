@@ -3,10 +3,10 @@ package agent
 import (
 	"cmp"
 	"runtime"
-	"slices"
 	"strings"
 
 	rt "github.com/acc/acc/rtlib/goruntime"
+	"github.com/acc/acc/rtlib/heap"
 )
 
 // After a restore, resume functions stand on the stack in place of the
@@ -33,7 +33,7 @@ func renameResumeFunctions(s *snapshot) {
 	for from, to := range renames {
 		sorted = append(sorted, rt.Rename{From: from, To: to})
 	}
-	slices.SortFunc(sorted, func(a, b rt.Rename) int { return cmp.Compare(a.From, b.From) })
+	heap.Sort(sorted, func(a, b rt.Rename) int { return cmp.Compare(a.From, b.From) })
 	rt.SetRenames(sorted)
 }
 

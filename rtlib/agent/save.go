@@ -118,7 +118,7 @@ func (a *stopper) gather() (*saving, error) {
 	case s.process.HashedPointers:
 		return nil, errors.New("the program has hashed a pointer with hash/maphash, and that hash would change")
 	}
-	slices.SortFunc(a.stopped, startOrder)
+	heap.Sort(a.stopped, startOrder)
 	s.snapshot.goroutines = make([]savedGoroutine, 0, len(a.stopped))
 	for i := range a.stopped {
 		g := &a.stopped[i]
@@ -130,7 +130,7 @@ func (a *stopper) gather() (*saving, error) {
 		}
 		s.snapshot.goroutines = append(s.snapshot.goroutines, saved)
 	}
-	slices.SortFunc(s.stacks, func(a, b *heap.Stack) int { return cmp.Compare(a.Low, b.Low) })
+	heap.Sort(s.stacks, func(a, b *heap.Stack) int { return cmp.Compare(a.Low, b.Low) })
 	for _, special := range rt.Specials(nil) {
 		if special.Kind == rt.AccWeakHandle {
 			s.weak = append(s.weak, special)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"reflect"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -124,8 +123,8 @@ func brief(v reflect.Value, depth int) string {
 // encode writes a control.Summary as JSON. Package encoding/json would be
 // linked into every program, and would keep state that a restore overwrites.
 func (s *summarizer) encode(goroutines int, usage []heap.TypeUsage) string {
-	slices.SortFunc(s.stacks, func(a, b *stackSummary) int { return cmp.Compare(a.ID, b.ID) })
-	slices.SortFunc(usage, func(a, b heap.TypeUsage) int {
+	heap.Sort(s.stacks, func(a, b *stackSummary) int { return cmp.Compare(a.ID, b.ID) })
+	heap.Sort(usage, func(a, b heap.TypeUsage) int {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Type, b.Type))
 	})
 	summary := control.Summary{Goroutines: goroutines}

@@ -32,7 +32,7 @@ func (e *Encoder) literalAt(address uintptr) (task, bool) {
 			f.scan(task{g.address, e.plans.of(g.typ), 1})
 		}
 		s.literals = f.found
-		slices.SortFunc(s.literals, func(a, b task) int { return cmp.Compare(a.address, b.address) })
+		Sort(s.literals, func(a, b task) int { return cmp.Compare(a.address, b.address) })
 	}
 	i, found := slices.BinarySearchFunc(s.literals, address, func(t task, address uintptr) int {
 		return within(t.address, t.count*t.plan.size, address)

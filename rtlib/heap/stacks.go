@@ -31,7 +31,7 @@ func (s *Stack) findRegions(scratch []rt.StackObject) []rt.StackObject {
 		objects = append(objects, rt.StackObject{Address: frames[i].SP})
 	}
 	objects = append(objects, rt.StackObject{Address: s.High})
-	slices.SortFunc(objects, func(a, b rt.StackObject) int {
+	Sort(objects, func(a, b rt.StackObject) int {
 		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.Size, b.Size))
 	})
 	end := objects[0].Address

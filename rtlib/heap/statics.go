@@ -45,7 +45,7 @@ func loadStatics() statics {
 			}
 		})
 	}
-	slices.SortStableFunc(s.globals, func(a, b *global) int { return cmp.Compare(a.address, b.address) })
+	Sort(s.globals, func(a, b *global) int { return cmp.Compare(a.address, b.address) })
 	// With go:linkname, one variable has several names.
 	s.globals = slices.CompactFunc(s.globals, func(a, b *global) bool { return a.address == b.address })
 	return s
@@ -137,7 +137,7 @@ func (e *Encoder) checkStatics() {
 	if len(s.unknown) == 0 || e.err != nil {
 		return
 	}
-	slices.Sort(s.unknown)
+	Sort(s.unknown, cmp.Compare)
 	s.unknown = slices.Compact(s.unknown)
 	covered := make([]bool, len(s.unknown))
 	for key, count := range s.fragments {
