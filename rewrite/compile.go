@@ -79,6 +79,10 @@ func (c *compilation) prepare() (err error) {
 	if isLinked(c.path) {
 		c.command.Remove("race")
 	}
+	if standard && patch.NeedsOptimising(c.path) {
+		c.command.Remove("N")
+		c.command.Remove("l")
+	}
 	return c.writeFiles()
 }
 

@@ -13,7 +13,7 @@ var awayEdits = []edit{
 		"if accMailbox != nil { AccAskRelay(AccUnwatchCall, fd, 0, 0); return 0 }; $", forMoving},
 
 	{"syscall", "RawSyscall6", "r1, r2, errno = linux.Syscall6(trap, a1, a2, a3, a4, a5, a6)",
-		"if runtime.AccAway { r1, errno = runtime.AccCall(trap, a1, a2, a3, a4, a5, a6) } else { $ }", forMoving},
+		"if runtime.AccAway && runtime.AccGoesHome(trap, a4) { r1, errno = runtime.AccCall(trap, a1, a2, a3, a4, a5, a6) } else { $ }", forMoving},
 	{"syscall", "AllThreadsSyscall", "cgo_libc_setegid != nil", "runtime.AccAway || $", forMoving},
 	{"syscall", "AllThreadsSyscall6", "cgo_libc_setegid != nil", "runtime.AccAway || $", forMoving},
 	// Pinned, it cannot begin on one host and end on another.
@@ -23,3 +23,7 @@ var awayEdits = []edit{
 	// The caller has just used the other calls of pidfds, which are all younger.
 	{"syscall", "os_checkClonePidfd", "pidfd := int32(-1)", "if runtime.AccAway { return nil }; $", forMoving},
 }
+
+// NeedsOptimising reports whether a standard package must be compiled without -N
+// and -l. What acc adds to a system call has to fit a stack that cannot grow.
+func NeedsOptimising(path string) bool { return path == "syscall" }

@@ -62,17 +62,18 @@ func accPoller() int {
 //go:linkname accBeginForwarding
 func accBeginForwarding() { AccAway = true }
 
-// AccCall makes a system call for a program that is away.
+// AccGoesHome reports whether a program that is away must use AccCall.
+//
+//go:nosplit
+func AccGoesHome(call, a4 uintptr) bool { return !getg().acc.exempt && !accIsLocal(call, a4) }
+
+// AccCall has the relay see to a system call.
 //
 //go:nosplit
 func AccCall(call, a1, a2, a3, a4, a5, a6 uintptr) (result, errno uintptr) {
-	gp := getg()
-	if gp.acc.exempt || accIsLocal(call, a4) {
-		result, _, errno = linux.Syscall6(call, a1, a2, a3, a4, a5, a6)
-		return result, errno
-	}
 	slot := accTakeSlot(call)
-	slot.Caller, slot.Args = uintptr(unsafe.Pointer(gp)), [6]uintptr{a1, a2, a3, a4, a5, a6}
+	a := &slot.Args
+	slot.Caller, a[0], a[1], a[2], a[3], a[4], a[5] = uintptr(unsafe.Pointer(getg())), a1, a2, a3, a4, a5, a6
 	answer := accPost(slot)
 	if answer < 0 && answer > -4096 {
 		return ^uintptr(0), uintptr(-answer)
