@@ -7,7 +7,7 @@ FUZZTIME ?= 1m
 export PATH := $(CURDIR)/bin:$(PATH)
 
 .PHONY: build install test demo bench bench-queue bench-moves bench-deputy lint clean
-.PHONY: test-faults test-long test-modes test-std test-libraries test-gotree test-generated fuzz
+.PHONY: test-slurm test-faults test-long test-modes test-std test-libraries test-gotree test-generated fuzz
 
 build:
 	go build -o bin/ ./cmd/...
@@ -55,6 +55,10 @@ clean:
 test-long: test-faults test-modes test-std test-libraries test-gotree test-generated fuzz
 
 LONG_TEST = go test ./cmd -timeout 0 -v -long -run
+
+# Needs root and Slurm. What the test builds is fetched first, since it has no network.
+test-slurm: build
+	go test ./cmd -count 1 -exec $(CURDIR)/testdata/slurm/isolate -run TestSlurm -slurm
 
 test-modes:
 	$(LONG_TEST) TestBuildModes

@@ -15,7 +15,9 @@ import (
 )
 
 func main() {
-	err := rootCommand().Execute()
+	root := rootCommand()
+	root.SetArgs(shieldSbatchOptions(os.Args[1:]))
+	err := root.Execute()
 	if code, ok := errors.AsType[exitCode](err); ok {
 		os.Exit(int(code))
 	} else if err != nil {
@@ -39,8 +41,8 @@ func rootCommand() *cobra.Command {
 	}
 	root.SetFlagErrorFunc(usageError)
 	cobra.EnableCommandSorting = false
-	addGroup(root, "One program:", runCommand(), restoreCommand(), inspectCommand(), verifyCommand())
-	addGroup(root, queueGroup, append([]*cobra.Command{submitCommand(), lsCommand(), logsCommand(), waitCommand()}, controlCommands()...)...)
+	addGroup(root, "One program:", runCommand(), restoreCommand(), inspectCommand(), verifyCommand(), slurmJobCommand())
+	addGroup(root, queueGroup, append([]*cobra.Command{withSlurm(submitCommand()), lsCommand(), logsCommand(), waitCommand()}, controlCommands()...)...)
 	addGroup(root, clusterGroup, clusterCommands()...)
 	addGroup(root, "Watching:", uiCommand(), topCommand(), shellCommand(), movesCommand(), metricsCommand())
 	addGroup(root, "The daemon:", serveCommand(), quotaCommand(), shutdownCommand(), keepCommand())
