@@ -14,6 +14,7 @@ import (
 	"github.com/acc/acc/runner/process"
 	"github.com/acc/acc/runner/profile"
 	"github.com/acc/acc/runner/program"
+	"github.com/acc/acc/runner/remote"
 	"github.com/acc/acc/runner/store"
 )
 
@@ -26,6 +27,7 @@ type job struct {
 	binary  *program.Binary
 	store   *store.Store   // nil without an image
 	watcher *files.Watcher // likewise
+	recall  *remote.Recall // likewise
 	// manifest is that of the last checkpoint, or as much as is known before one.
 	manifest image.Manifest
 	report   Report

@@ -54,7 +54,7 @@ func (j *job) hold() error {
 }
 
 func (j *job) moveAway(to remote.Stay) (_ Passage, err error) {
-	target, err := remote.Invite(to, j.binary, j.manifest.Args, j.manifest.Env)
+	target, err := remote.Invite(to, j.binary, j.manifest.Args, j.manifest.Env, j.recall)
 	if err != nil {
 		return Passage{}, refusedBy(to.Host, err)
 	}

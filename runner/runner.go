@@ -10,12 +10,14 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/acc/acc/rtlib/image"
 	"github.com/acc/acc/runner/files"
 	"github.com/acc/acc/runner/process"
 	"github.com/acc/acc/runner/program"
+	"github.com/acc/acc/runner/remote"
 	"github.com/acc/acc/runner/store"
 )
 
@@ -121,6 +123,8 @@ func host(config Config, run func(*job) error) Report {
 			return Failed(err)
 		}
 		defer j.watcher.Close()
+		j.recall = remote.NewRecall(filepath.Dir(config.Image))
+		defer j.recall.Close()
 	}
 	if err := run(j); err != nil {
 		j.report.fail(err)

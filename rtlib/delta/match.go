@@ -48,7 +48,9 @@ func (m *Matcher) Write(p []byte) (int, error) {
 		rest = p[used-held:]
 	}
 	used, err := m.scan(rest)
-	m.held = append(m.held[:0], rest[used:]...)
+	if m.held = append(m.held[:0], rest[used:]...); err == nil {
+		err = m.endRun() // a sink that passes it on should not lag far behind
+	}
 	return len(p), err
 }
 

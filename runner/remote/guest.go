@@ -18,7 +18,8 @@ import (
 type Guest struct {
 	stay     Stay
 	binaries Cache
-	state    stateStream
+	state    *stateStream
+	recall   *Recall
 	calls    *os.File
 	spec     process.Spec
 
@@ -68,6 +69,7 @@ func Host(stay Stay, lines [Lines]*os.File, binaries Cache) error {
 	g.work()
 	g.end() // it waits for a call that is under way
 	g.discard()
+	g.recall.Close()
 	return nil
 }
 
@@ -101,7 +103,9 @@ func (g *Guest) work() {
 				pauses = nil
 			}
 		case <-done:
-			done = nil
+			if done = nil; g.process.Wait().Exited() {
+				g.recall.forget()
+			}
 			g.detach() // its last words reach home before the news does
 			g.tell(News{Ended: true, Status: g.process.Wait()})
 		case <-g.over:
@@ -210,6 +214,7 @@ func (g *Guest) Next(_ None, news *News) error {
 func (g *Guest) Invite(invitation Invitation, has *bool) error {
 	return g.inTurn(func() (err error) {
 		g.spec = process.Spec{Args: invitation.Args, Env: invitation.Env, Dir: "/"}
+		g.recall = g.binaries.recall(invitation)
 		g.spec.Path, *has, err = g.binaries.find(invitation)
 		return err
 	})
@@ -218,7 +223,7 @@ func (g *Guest) Invite(invitation Invitation, has *bool) error {
 // Fetch takes the binary from the state line.
 func (g *Guest) Fetch(digest string, outcome *Outcome) error {
 	return g.inTurn(func() error {
-		outcome.fail(g.state.receive(g.binaries.loader(g.spec.Path, digest)))
+		outcome.fail(g.state.receive(g.binaries.loader(g.spec.Path, digest), nil))
 		return nil
 	})
 }
@@ -231,7 +236,7 @@ func (g *Guest) Load(meter control.Meter, outcome *Outcome) error {
 				return err
 			}
 			return g.process.Load(fill)
-		}))
+		}, nil))
 		return nil
 	})
 }
@@ -270,7 +275,7 @@ func (g *Guest) Explain(fd int, outcome *Outcome) error {
 // Save sends the state down the state line, and answers with the summary.
 func (g *Guest) Save(_ None, outcome *Outcome) error {
 	return g.step(outcome, func(p *process.Process) error {
-		summary, err := g.state.send(p.Save)
+		summary, err := g.state.send(p.Save, g.recall)
 		outcome.Text = string(summary)
 		return err
 	})

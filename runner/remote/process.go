@@ -25,9 +25,10 @@ const beatInterval = 100 * time.Millisecond
 // [process.Process], and are likewise for one goroutine at a time.
 type Process struct {
 	Stay
-	lines [Lines]*net.TCPConn
-	guest *rpc.Client
-	state stateStream
+	lines  [Lines]*net.TCPConn
+	guest  *rpc.Client
+	state  *stateStream
+	recall *Recall
 
 	pauses      chan control.Message
 	done        chan struct{}
@@ -45,9 +46,9 @@ type Process struct {
 }
 
 // Invite readies a host to run a binary, which it sends unless the host has it.
-// The caller must Close the process.
-func Invite(stay Stay, binary *program.Binary, args, env []string) (_ *Process, err error) {
-	p := &Process{Stay: stay, pauses: make(chan control.Message, 1), done: make(chan struct{})}
+// Recall is home's, for all of the job's stays. The caller must Close the process.
+func Invite(stay Stay, binary *program.Binary, args, env []string, recall *Recall) (_ *Process, err error) {
+	p := &Process{Stay: stay, recall: recall, pauses: make(chan control.Message, 1), done: make(chan struct{})}
 	defer func() {
 		if err != nil {
 			p.hangUp()
@@ -71,10 +72,13 @@ func Invite(stay Stay, binary *program.Binary, args, env []string) (_ *Process, 
 		return nil, err
 	}
 	if err = state.Handshake(); err == nil && !has {
-		err = p.sendFor("Fetch", info.SHA256, binarySaver(binary))
+		err = p.sendFor("Fetch", info.SHA256, binarySaver(binary), nil)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot send the program: %w", err)
+	}
+	if err := p.askForOffer(); err != nil {
+		return nil, err
 	}
 	p.sent.Store(0)
 	return p, nil
@@ -215,9 +219,9 @@ func (p *Process) stepWith(method string, request any, transfer func() error) (o
 	return outcome, cmp.Or(err, transferErr)
 }
 
-func (p *Process) sendFor(method string, request any, save Saver) error {
+func (p *Process) sendFor(method string, request any, save Saver, keep *Recall) error {
 	_, err := p.stepWith(method, request, func() error {
-		_, err := p.state.send(save)
+		_, err := p.state.send(save, keep)
 		return err
 	})
 	return err
@@ -226,7 +230,7 @@ func (p *Process) sendFor(method string, request any, save Saver) error {
 // Load starts a process with this meter, and fills it with what save hands out. It does not run yet.
 func (p *Process) Load(meter control.Meter, save Saver) error {
 	p.note(meter)
-	return p.sendFor("Load", meter, save)
+	return p.sendFor("Load", meter, save, p.recall)
 }
 
 // Launch lets it run. After a [LostError] it may have run for a while, but is dead.
@@ -240,14 +244,19 @@ func (p *Process) Launch() (paused bool, err error) {
 }
 
 // SaveInto hands the state of the stopped program to load, and returns its summary.
-func (p *Process) SaveInto(load Loader) (summary []byte, err error) {
-	outcome, err := p.stepWith("Save", None{}, func() error { return p.state.receive(load) })
+func (p *Process) SaveInto(load Loader) (summary []byte, err error) { return p.saveInto(load, nil) }
+
+func (p *Process) saveInto(load Loader, keep *Recall) (summary []byte, err error) {
+	if err := p.makeOffer(); err != nil {
+		return nil, err
+	}
+	outcome, err := p.stepWith("Save", None{}, func() error { return p.state.receive(load, keep) })
 	return []byte(outcome.Text), err
 }
 
 // Save is a [Saver].
 func (p *Process) Save(prepare func(slot int, block []byte) func() error) (summary []byte, err error) {
-	return p.SaveInto(func(fill func([]byte) (int, error)) error {
+	return p.saveInto(func(fill func([]byte) (int, error)) error {
 		for block := make([]byte, control.SlotSize); ; {
 			n, err := fill(block)
 			if errors.Is(err, io.EOF) {
@@ -259,7 +268,7 @@ func (p *Process) Save(prepare func(slot int, block []byte) func() error) (summa
 				return err
 			}
 		}
-	})
+	}, p.recall)
 }
 
 // Stop holds every goroutine at a save point.
