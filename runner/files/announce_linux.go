@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -69,6 +70,7 @@ func (l *listener) serve(hear func(announcement)) {
 		if err == unix.EINVAL {
 			return
 		} else if err != nil {
+			time.Sleep(time.Millisecond) // until there is a descriptor to spare
 			continue
 		}
 		// Anyone can connect, and we act with our own rights.

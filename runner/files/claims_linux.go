@@ -22,31 +22,41 @@ const (
 // and is in the way of no lock that a program takes on the file. A folder admits
 // only shared locks: a run takes its own first, and then looks for another's.
 type claims struct {
-	folders map[string]*os.File
-	held    map[string]bool
+	// Each folder is open once, whatever its name has become, or our own locks would pass for another's.
+	folders map[identity]*os.File
+	held    map[claim]bool
+}
+
+type claim struct {
+	folder identity
+	name   string
 }
 
 // claim fails if another run of the job has claimed the path. Where locks cannot be had, it succeeds.
 func (c *claims) claim(job, path string) error {
 	if c.folders == nil {
-		c.folders, c.held = make(map[string]*os.File), make(map[string]bool)
+		c.folders, c.held = make(map[identity]*os.File), make(map[claim]bool)
 	}
 	dir, name := filepath.Split(path)
-	folder := c.folders[dir]
+	info, err := os.Stat(dir)
+	if err != nil {
+		return nil
+	}
+	wanted := claim{identify(info), name}
+	folder := c.folders[wanted.folder]
 	if folder == nil {
-		var err error
 		if folder, err = open(dir, unix.O_RDONLY|unix.O_DIRECTORY); err != nil {
 			return nil
 		}
 		if len(c.folders) < mostClaimFolders {
-			c.folders[dir] = folder
+			c.folders[wanted.folder] = folder
 		} else {
 			defer closeAll(folder)
 		}
 	}
 	lock := unix.Flock_t{Type: unix.F_RDLCK, Start: int64(xxh3.HashString(job+"/"+name) >> 2), Len: 1}
-	if !c.held[path] && len(c.held) < mostClaims {
-		c.held[path] = unix.FcntlFlock(folder.Fd(), unix.F_OFD_SETLK, &lock) == nil
+	if !c.held[wanted] && len(c.held) < mostClaims {
+		c.held[wanted] = unix.FcntlFlock(folder.Fd(), unix.F_OFD_SETLK, &lock) == nil
 	}
 	lock.Type = unix.F_WRLCK
 	if unix.FcntlFlock(folder.Fd(), unix.F_OFD_GETLK, &lock) == nil && lock.Type != unix.F_UNLCK && lock.Len == 1 {

@@ -24,15 +24,15 @@ type Undone struct {
 type undoing struct {
 	*journal
 	*Undone
-	made map[string]bool // paths that are to go
+	unsettled map[string]bool // paths that are still to change
 }
 
 // undoAfter takes back all that follows the nth entry.
 func (j *journal) undoAfter(n int, undone *Undone) error {
-	u := &undoing{journal: j, Undone: undone, made: make(map[string]bool)}
+	u := &undoing{journal: j, Undone: undone, unsettled: make(map[string]bool)}
 	for _, e := range j.entries[n+1:] {
-		if e.kind == wasAbsent {
-			u.made[e.path] = true
+		if u.unsettled[e.path] = true; e.kind == wasMoved {
+			u.unsettled[e.other] = true
 		}
 	}
 	for len(j.entries) > n+1 {
@@ -89,10 +89,13 @@ func (e entry) describes(now fs.FileInfo) bool {
 
 // asideFolder is the nearest to a path that will stay.
 func (u *undoing) asideFolder(path string) string {
-	for path = filepath.Dir(path); u.made[path] && path != "/"; {
-		path = filepath.Dir(path)
+	folder := filepath.Dir(path)
+	for above := folder; above != filepath.Dir(above); above = filepath.Dir(above) {
+		if u.unsettled[above] {
+			folder = filepath.Dir(above)
+		}
 	}
-	return path
+	return folder
 }
 
 // clear frees a name. A folder stays if another has put something in it.
