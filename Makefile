@@ -52,7 +52,7 @@ clean:
 	rm -rf bin dist
 
 # The long campaigns. docs/testing.md says what each does.
-test-long: test-faults test-modes test-std test-libraries test-gotree test-generated fuzz
+test-long: test-slurm test-faults test-modes test-std test-libraries test-gotree test-generated fuzz
 
 LONG_TEST = go test ./cmd -timeout 0 -v -long -run
 
@@ -86,4 +86,5 @@ fuzz:
 	go test ./runner/queue -run '^$$' -fuzz FuzzText -fuzztime $(FUZZTIME)
 	go test ./runner/deputy -run '^$$' -fuzz FuzzReadMessage -fuzztime $(FUZZTIME)
 	go test ./runner/deputy -run '^$$' -fuzz FuzzParseChild -fuzztime $(FUZZTIME)
+	go test ./runner/files -run '^$$' -fuzz FuzzJournal -fuzztime $(FUZZTIME)
 	go test ./rtlib/image -run '^$$' -fuzz . -fuzztime $(FUZZTIME)
