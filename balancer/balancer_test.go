@@ -114,6 +114,9 @@ func TestDecisions(t *testing.T) {
 		}, "a2 b0 c0", 0, ""},
 		{"a chatty job stays home", func(c *cluster) { c.start("a", 2, Job{Home: "a", Demand: 1, Calls: 5000}) }, "a2 b0 c0", 0, ""},
 		{"a chatty job comes home", func(c *cluster) { c.start("b", 1, Job{Home: "a", Demand: 0.3, Calls: 3000}) }, "a1 b0 c0", 1, "its I/O is at home on a"},
+		{"so does one with a slow deputy", func(c *cluster) {
+			c.start("b", 1, Job{Home: "a", Demand: 0.3, Calls: 300, Service: 2 * time.Millisecond})
+		}, "a1 b0 c0", 1, "its I/O"},
 		{"but not to a swamped one", func(c *cluster) {
 			c.start("b", 1, Job{Home: "a", Demand: 0.8, Calls: 1000})
 			c.host("a").Others = 5

@@ -52,6 +52,8 @@ type Job struct {
 	Memory uint64
 	// Calls and Bytes are its I/O in a second, which away from home goes through its deputy.
 	Calls, Bytes float64
+	// Service is how long its deputy has been seen to take over a call, waiting for a core included.
+	Service time.Duration
 }
 
 // Margin is the least part of its time that a job must gain by leaving a host. It is above the noise of a probe.
@@ -165,5 +167,5 @@ func (b *Balancer) deputyTime(j *Job, on *node) float64 {
 	if home := b.byName[j.Home]; home != nil {
 		link = between(on, home)
 	}
-	return link.Delay(j.Calls, j.Bytes)
+	return link.Delay(j.Calls, j.Bytes) + j.Calls*j.Service.Seconds()
 }

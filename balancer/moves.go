@@ -23,7 +23,7 @@ func (b *Balancer) spreadLoad() {
 	for _, n := range b.nodes {
 		if wantsRelief(n) {
 			b.heavy = append(b.heavy, n)
-		} else {
+		} else if n.Waiting == 0 { // or it is overloaded, and only lacks a target
 			n.heavySince = b.now
 		}
 	}

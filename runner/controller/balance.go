@@ -17,9 +17,11 @@ type balancing struct {
 	epoch time.Time
 	// watchedUntil is when a lone host may stop measuring.
 	watchedUntil time.Time
-	hosts        map[queue.HostID]*hostFigures
-	jobs         map[queue.Run]*jobFigures
-	history      history
+	// hastened says that a round is coming ahead of the next tick.
+	hastened bool
+	hosts    map[queue.HostID]*hostFigures
+	jobs     map[queue.Run]*jobFigures
+	history  history
 }
 
 type hostFigures struct {
@@ -35,6 +37,8 @@ type jobFigures struct {
 	load.Job
 	// measured is when its host last reported on it, and arrived when it came there.
 	measured, arrived time.Time
+	// service is the time that its deputy took over a call, when it last had one.
+	service time.Duration
 	// ordered is the balancer's decision on the move that is under way, if there is one.
 	ordered *balancer.Decision
 }
@@ -107,6 +111,7 @@ func (c *Controller) hearLoad(host *queue.Host, report *load.Report, now time.Ti
 			f.learn(use, now)
 		case now.Sub(f.arrived) > newcomer: // its deputy
 			h.Others += use.Demand
+			f.learnDeputy(use)
 		}
 	}
 }
@@ -120,6 +125,14 @@ func (f *jobFigures) learn(use load.Job, now time.Time) {
 	f.measured, f.Job = now, load.Job{
 		CPU: blend(f.CPU, use.CPU), Demand: blend(f.Demand, use.Demand), Resident: use.Resident,
 		Calls: blend(f.Calls, use.Calls), Bytes: blend(f.Bytes, use.Bytes),
+	}
+}
+
+// learnDeputy ignores a deputy with few calls, and caps the rest: it may be busy with the job's children.
+func (f *jobFigures) learnDeputy(deputy load.Job) {
+	const fewCalls, longest = 10, 20 * time.Millisecond
+	if f.Calls > fewCalls {
+		f.service += (min(longest, time.Duration(deputy.Demand/f.Calls*float64(time.Second))) - f.service) / 4
 	}
 }
 
@@ -155,6 +168,24 @@ func (c *Controller) balance(now time.Time) {
 	}
 }
 
+// hasten keeps the core that a job has just left from idling until the next tick.
+// Queued jobs get a moment to take its slot first.
+func (c *Controller) hasten(now time.Time) {
+	const moment = 20 * time.Millisecond
+	if c.balancing.hastened || !c.wantsLoads(now) {
+		return
+	}
+	c.balancing.hastened = true
+	time.AfterFunc(moment, func() {
+		_ = c.change(func(_ *queue.Queue, now time.Time) error {
+			if c.balancing.hastened = false; c.life.Err() == nil {
+				c.balance(now)
+			}
+			return nil
+		})
+	})
+}
+
 func (c *Controller) reportHosts(now time.Time) {
 	b := &c.balancing
 	jobs, waiting := make(map[queue.HostID][]balancer.Job), c.queue.Waiting()
@@ -162,12 +193,10 @@ func (c *Controller) reportHosts(now time.Time) {
 		host := cmp.Or(j.To, j.Host)
 		jobs[host] = append(jobs[host], c.describe(j, now))
 	}
-	for _, host := range c.queue.Hosts() {
+	for _, host := range c.queue.Members() {
 		h := b.measured(host, now)
 		if h == nil {
-			if namesake, _ := c.queue.HostNamed(host.Name); namesake == nil || namesake == host {
-				b.Leave(host.Name)
-			}
+			b.Leave(host.Name)
 			continue
 		}
 		link := balancer.Link{RoundTrip: h.RoundTrip}
@@ -186,7 +215,8 @@ func (c *Controller) describe(j *queue.Job, now time.Time) balancer.Job {
 	described := balancer.Job{ID: balancer.JobID(j.ID), Home: c.queue.Host(j.Home).Name, Age: j.Ran + now.Sub(j.Began), Fixed: true}
 	switch {
 	case now.Sub(f.measured) < load.Stale || j.Moving() && !f.measured.IsZero():
-		described.Demand, described.Memory, described.Calls, described.Bytes = f.Demand, f.Resident, f.Calls, f.Bytes
+		described.Demand, described.Memory = f.Demand, f.Resident
+		described.Calls, described.Bytes, described.Service = f.Calls, f.Bytes, f.service
 		described.Fixed = !c.Balance || j.Pinned || !j.Movable() || j.Moving() || j.Busy()
 	case j.Moving() || now.Sub(f.arrived) < newcomer:
 		described.Demand = 1
@@ -201,6 +231,9 @@ func (c *Controller) applyEvent(home *queue.Host, user queue.UID, e queue.Event,
 		before = j.Whereabouts
 	}
 	j := c.queue.Apply(home.ID, user, e)
+	if e.Kind == queue.Ended {
+		c.hasten(now)
+	}
 	if j == nil || e.Kind != queue.Moved || before.To == 0 || j.Moving() {
 		return j
 	}
