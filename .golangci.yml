@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [browser]
+
 linters:
   default: standard
   enable: [errorlint, misspell, nolintlint, unconvert, usetesting]

@@ -6,8 +6,8 @@ FUZZTIME ?= 1m
 
 export PATH := $(CURDIR)/bin:$(PATH)
 
-.PHONY: build install test demo bench bench-queue bench-moves bench-deputy lint clean
-.PHONY: test-slurm test-faults test-long test-modes test-std test-libraries test-gotree test-generated fuzz
+.PHONY: build install test demo bench bench-queue bench-moves bench-deputy bench-balance evaluate lint clean
+.PHONY: test-browser test-slurm test-faults test-long test-modes test-std test-libraries test-gotree test-generated fuzz
 
 build:
 	go build -o bin/ ./cmd/...
@@ -44,6 +44,14 @@ bench-deputy:
 	go test ./runner/deputy -run '^$$' -bench Call -benchtime 20000x -count 3
 	go test ./runner/deputy -run '^$$' -bench File -benchtime 256x
 
+# Needs two idle cores and taskset.
+bench-balance:
+	go test ./cmd -run '^$$' -bench Balance -benchtime 3x -timeout 0
+
+# Compares the balancing policies in the simulator, for docs/balancer.md.
+evaluate:
+	go run ./balancer/internal/evaluate docs/balancer.svg
+
 lint:
 	go vet ./...
 	$(GOLANGCI_LINT) run
@@ -52,9 +60,13 @@ clean:
 	rm -rf bin dist
 
 # The long campaigns. docs/testing.md says what each does.
-test-long: test-slurm test-faults test-modes test-std test-libraries test-gotree test-generated fuzz
+test-long: test-browser test-slurm test-faults test-modes test-std test-libraries test-gotree test-generated fuzz
 
 LONG_TEST = go test ./cmd -timeout 0 -v -long -run
+
+# Needs Chromium. SCREENSHOTS=FOLDER also takes pictures, of which docs/ui.png is cluster-light.png.
+test-browser:
+	go test ./cmd -tags browser -v -run TestBrowser -screenshots '$(abspath $(SCREENSHOTS))'
 
 # Needs root and Slurm. What the test builds is fetched first, since it has no network.
 test-slurm: build
@@ -87,4 +99,5 @@ fuzz:
 	go test ./runner/deputy -run '^$$' -fuzz FuzzReadMessage -fuzztime $(FUZZTIME)
 	go test ./runner/deputy -run '^$$' -fuzz FuzzParseChild -fuzztime $(FUZZTIME)
 	go test ./runner/files -run '^$$' -fuzz FuzzJournal -fuzztime $(FUZZTIME)
+	go test ./runner/load -run '^$$' -fuzz FuzzProc -fuzztime $(FUZZTIME)
 	go test ./rtlib/image -run '^$$' -fuzz . -fuzztime $(FUZZTIME)
