@@ -33,7 +33,11 @@ func TestKillsLeaveTheFilesOfAnUnbrokenRun(t *testing.T) {
 			want := filesIn(t, unbroken)
 
 			random := rand.New(rand.NewPCG(*crashSeed, 0))
+			// A kill before the first checkpoint is tried too, but does not count.
 			for job, kills := 0, 0; kills < *crashKills; job++ {
+				if job > 10**crashKills {
+					t.Fatalf("only %d kills in %d jobs came after a checkpoint", kills, job)
+				}
 				dir, image := t.TempDir(), filepath.Join(t.TempDir(), "job.image")
 				redirection := []int{os.O_APPEND, os.O_TRUNC}[job%2]
 				// Lives grow, so that the job ends however slow the machine is.
@@ -43,7 +47,9 @@ func TestKillsLeaveTheFilesOfAnUnbrokenRun(t *testing.T) {
 					if !runUntilKilled(t, run, dir, redirection, time.Duration(random.Int64N(int64(life)))) {
 						break
 					}
-					kills++
+					if _, err := os.Stat(image); err == nil {
+						kills++
+					}
 				}
 				got := filesIn(t, dir)
 				for _, name := range slices.Concat(slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(got))) {

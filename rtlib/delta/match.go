@@ -10,8 +10,12 @@ type Sink interface {
 	Add(data []byte) error
 }
 
-// longestGap is the most chunks between searches, where nothing matches.
-const longestGap = 128
+// Where nothing matches, a Matcher looks ever more rarely. These are the most
+// chunks between two comparisons, and between two searches.
+const (
+	longestStride = 16
+	longestGap    = 512
+)
 
 // lookahead is how much a step needs to see.
 const lookahead = 2 * ChunkSize
@@ -66,7 +70,7 @@ func (m *Matcher) Flush() error {
 func (m *Matcher) scan(data []byte) (used int, err error) {
 	unmatched := 0 // where the bytes begin that the sink has yet to get
 	for len(data)-used >= lookahead && err == nil {
-		if !m.index.holds(m.expected, data[used:]) {
+		if !m.isAsExpected(data[used:]) {
 			if err := m.endRun(); err != nil {
 				return used, err
 			}
@@ -89,10 +93,21 @@ func (m *Matcher) scan(data []byte) (used int, err error) {
 	return used, m.add(data[unmatched:used])
 }
 
-// search looks ever more rarely, so a shift costs at most as much again as the change that made it.
+// isAsExpected may overlook the end of a change, by at most a sixteenth of its length.
+func (m *Matcher) isAsExpected(data []byte) bool {
+	return m.misses%min(1+m.misses/16, longestStride) == 0 && m.index.holds(m.expected, data)
+}
+
+// search may overlook a shift, for at most as long again as the change that made it.
 func (m *Matcher) search(data []byte) (n, at int, found bool) {
 	if m.misses++; bits.OnesCount(uint(m.misses)) > 1 && m.misses%longestGap != 0 {
 		return 0, 0, false
+	}
+	// Most small changes are in place, which is far quicker to find out.
+	for ahead := 1; ahead <= 2 && len(data) >= (1+ahead)*ChunkSize; ahead++ {
+		if m.index.holds(m.expected+ahead, data[ahead*ChunkSize:]) {
+			return m.expected + ahead, ahead * ChunkSize, true
+		}
 	}
 	return m.index.search(data)
 }

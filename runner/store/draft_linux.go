@@ -40,6 +40,22 @@ func (f *eagerFile) failed(err error) error {
 	return fmt.Errorf("writing %s: %w", f.target, cause(err))
 }
 
+// A spool reserves room ahead, which makes writing to it quicker.
+type spool struct {
+	*os.File
+	size, reserved int64
+}
+
+func (s *spool) Write(p []byte) (int, error) {
+	if s.size += int64(len(p)); s.size > max(s.reserved, writebackStep) {
+		const most = 64 << 20
+		next := s.size + min(s.size, most)
+		_ = unix.Fallocate(int(s.Fd()), unix.FALLOC_FL_KEEP_SIZE, s.reserved, next-s.reserved)
+		s.reserved = next
+	}
+	return s.File.Write(p)
+}
+
 // A Draft is a file that takes its name only once it is whole and on disk.
 type Draft struct {
 	eagerFile

@@ -69,7 +69,7 @@ func (v *Save) Hurry() (err error) {
 	if v.spool, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
 		return v.out.failed(err)
 	}
-	v.Defer(v.spool)
+	v.Defer(&spool{File: v.spool})
 	return os.Remove(path)
 }
 
