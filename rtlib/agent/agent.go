@@ -32,6 +32,7 @@ func init() {
 	rt.Hooks().Wrap, rt.Hooks().Unwrap = wrap, unwrap
 	a, ok := connect(rt.ControlEnv())
 	if !ok {
+		rt.RaiseSignals(0) // an inherited environment may have had them held
 		return
 	}
 	heap.RememberLiterals()

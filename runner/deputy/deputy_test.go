@@ -9,11 +9,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/acc/acc/runner"
 )
 
 var seeds = flag.Int("seeds", 2, "how many random sequences of calls TestShuffle tries")
@@ -26,7 +31,13 @@ func TestScenes(t *testing.T) {
 	}
 }
 
-func TestSignals(t *testing.T) { matchesPlain(t, play{args: []string{"signals"}}, "a", "ah") }
+func TestMovesAtAnyMoment(t *testing.T) {
+	for _, args := range [][]string{{"sockets"}, {"children"}, {"shuffle", "restless"}} {
+		t.Run(args[0], func(t *testing.T) { matchesPlain(t, play{args: args, restless: true}, "aah") })
+	}
+}
+
+func TestSignals(t *testing.T) { matchesPlain(t, play{args: []string{"signals"}}, "a", "ah", "ha") }
 
 func TestC(t *testing.T) {
 	if _, err := exec.LookPath("gcc"); err != nil {
@@ -49,6 +60,34 @@ func TestShuffle(t *testing.T) {
 func TestReadAheadSeesAChange(t *testing.T) {
 	overwrite := func(path string) { must(t, os.WriteFile(path, bytes.Repeat([]byte("n"), 1<<20), 0o666)) }
 	matchesPlain(t, play{args: []string{"fresh"}, on: map[string]func(string){"overwrite": overwrite}}, "a")
+}
+
+func TestSharedFileIsOpenedDirectly(t *testing.T) {
+	for _, shared := range []bool{false, true} {
+		p, openHere := &play{TB: t, args: []string{"writer"}, route: "a", shared: shared}, false
+		p.on = map[string]func(string){"look": func(path string) {
+			links, _ := filepath.Glob("/proc/self/fd/*") // the relay is in this process
+			openHere = slices.ContainsFunc(links, func(link string) bool { target, _ := os.Readlink(link); return target == path })
+		}}
+		if got := p.run(); got != (outcome{end: "exit 0"}) || openHere != shared {
+			t.Errorf("shared: %t, open in the relay: %t, %+v", shared, openHere, got)
+		}
+	}
+}
+
+// The job's last act is a write that fails. Unless the credit has run out, it has been told that it succeeded.
+func TestFailedWriteIsNeverSilent(t *testing.T) {
+	p := &play{TB: t, args: []string{"writer"}, route: "a"}
+	p.on = map[string]func(string){"look": func(string) {
+		p.control(func(c runner.Control) error {
+			return unix.Prlimit(c.Pid(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 4096, Max: 4096}, nil)
+		})
+	}}
+	got := p.run()
+	ended := got.end == "exit 125" && strings.Contains(got.stderr, "/output has failed after the program went on: file too large")
+	if told := got.end == "exit 2" && strings.HasPrefix(got.stderr, "panic: write output: file too large"); !ended && !told {
+		t.Errorf("%+v", got)
+	}
 }
 
 func TestLastWordsReachHome(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -72,6 +73,8 @@ type play struct {
 	// route is where each move takes the job, round and round: h is home, and a another host.
 	// With no route the plain build runs.
 	route string
+	// restless moves the job all the time, and not just when it asks.
+	restless bool
 	// shared declares the working directory to be shared.
 	shared bool
 	// network joins the hosts, if loopback does not.
@@ -123,16 +126,24 @@ func (p *play) run() (o outcome) {
 	}()
 	defer func() { cancel(); <-p.over }()
 
+	var mover sync.WaitGroup
+	var roaming bool
 	var output strings.Builder
 	for lines := bufio.NewScanner(printed); lines.Scan(); {
 		if request, ok := strings.CutPrefix(lines.Text(), "? "); !ok {
 			fmt.Fprintln(&output, lines.Text())
 		} else {
-			p.grant(request)
+			if !p.restless || p.route == "" {
+				p.grant(request)
+			} else if !roaming {
+				roaming = true
+				mover.Go(p.roam)
+			}
 			_, _ = answers.WriteString("\n") // the job may have ended
 		}
 	}
 	<-p.over
+	mover.Wait()
 	text, err := os.ReadFile(stderr.Name())
 	must(p, err)
 	o.stdout, o.stderr = output.String(), string(text)
@@ -182,6 +193,20 @@ func (p *play) grant(request string) {
 		must(p, syscall.Kill(p.pid, syscall.Signal(n)))
 	default:
 		p.on[verb](argument)
+	}
+}
+
+func (p *play) roam() {
+	for {
+		before := p.refusals
+		p.move()
+		select {
+		case <-p.over:
+			// The end of the job may have cut the last move short.
+			p.refusals = before
+			return
+		case <-time.After(rand.N(60 * time.Millisecond)):
+		}
 	}
 }
 

@@ -3,10 +3,12 @@ package deputy
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"net"
 	"os"
+	"runtime"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -17,15 +19,13 @@ import (
 	"github.com/acc/acc/runner/process"
 )
 
-// spin is how long a thread stays awake for its answer. Waking it costs about as much as a call on a fast network.
-const spin = 100 * time.Microsecond
-
 // A mailbox is the relay's side of what package away describes.
 type mailbox struct {
 	*away.AccMailbox
 	memory          []byte
 	bell            *net.UnixConn
 	theirBell, file *os.File
+	tuned           time.Time
 }
 
 func newMailbox() (_ *mailbox, err error) {
@@ -39,7 +39,6 @@ func newMailbox() (_ *mailbox, err error) {
 		return nil, err
 	}
 	m.AccMailbox = (*away.AccMailbox)(unsafe.Pointer(&m.memory[0]))
-	m.Spin = spin.Nanoseconds()
 	for _, number := range local {
 		m.Local[number/64] |= 1 << (number % 64)
 	}
@@ -94,7 +93,26 @@ func (m *mailbox) rung() iter.Seq[*away.AccSlot] {
 			if _, err := io.ReadFull(bell, number); err != nil || !yield(&m.Slots[native.Uint32(number)%uint32(len(m.Slots))]) {
 				return
 			}
+			m.tune()
 		}
+	}
+}
+
+// tune lets a thread stay awake for its answer, and so spare it a wake-up, unless
+// the host is busy. Then it would lose its turn, and get it back later than a sleeper.
+func (m *mailbox) tune() {
+	const every, spin = 100 * time.Millisecond, 100 * time.Microsecond
+	if time.Since(m.tuned) < every {
+		return
+	}
+	m.tuned = time.Now()
+	var average float64
+	var runnable int
+	load, _ := os.ReadFile("/proc/loadavg") // without it, threads sleep
+	if _, err := fmt.Sscanf(string(load), "%f %f %f %d/", &average, &average, &average, &runnable); err == nil && runnable <= runtime.NumCPU()+1 {
+		atomic.StoreInt64(&m.Spin, spin.Nanoseconds())
+	} else {
+		atomic.StoreInt64(&m.Spin, 0)
 	}
 }
 

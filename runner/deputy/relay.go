@@ -167,7 +167,7 @@ func (r *relay) handle(c *call) {
 		description := make([]byte, c.limit(1, maxTransfer))
 		c.load(description, c.args[0])
 		program, rest, _ := bytes.Cut(description, []byte{0})
-		c.kind = spawn
+		c.kind, c.args[0] = spawn, r.ignoredSignals()
 		c.carry(slices.Concat([]byte(r.resolve(string(program))), []byte{0}, rest))
 		r.forward(c)
 	case away.AccStoppedCall:

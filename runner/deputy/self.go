@@ -31,6 +31,14 @@ func (g *guest) read(into []byte, address uint64) int {
 	return max(n, 0)
 }
 
+// ignoredSignals returns the set that a child of the program would inherit.
+func (g *guest) ignoredSignals() (set signalSet) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", g.pid)) // it fails only if the program has ended
+	_, rest, _ := strings.Cut(string(status), "\nSigIgn:")
+	_, _ = fmt.Sscanf(rest, "%x", &set)
+	return set
+}
+
 // aboutItself answers the calls in which the deputy would speak of its own memory, threads or executable.
 func (c *call) aboutItself() (result int64, answered bool) {
 	stays := false

@@ -31,6 +31,7 @@ type session struct {
 
 	heard   atomic.Uint64 // counts messages
 	stopped atomic.Bool
+	greeted chan struct{}
 	over    chan struct{} // closed when nothing more will be received
 	failure error         // why, unless the relay has said that it was done
 
@@ -56,7 +57,7 @@ func (o *office) startSession(stay stayOrder) (*session, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("epoll_create1", err)
 	}
-	s := &session{office: o, over: make(chan struct{}), threads: map[uint32]int{}}
+	s := &session{office: o, greeted: make(chan struct{}), over: make(chan struct{}), threads: map[uint32]int{}}
 	var errPoller, errConn error
 	s.pollerFD, errPoller = o.adopt(poller)
 	s.connFD, errConn = o.adopt(o.line)
@@ -65,14 +66,13 @@ func (o *office) startSession(stay stayOrder) (*session, error) {
 	}
 	s.conn, s.poller = os.NewFile(uintptr(s.connFD), "line"), os.NewFile(uintptr(s.pollerFD), "poller")
 	s.line = newLine(stay.Ticket.Client(fileConn{s.conn}))
-	greeted := make(chan struct{})
 	s.workers.Go(func() {
 		s.line.send((&message{kind: hello, number: int64(os.Getpid())}).carry([]byte(runtime.GOARCH)).carry(stay.Executable))
-		close(greeted)
+		close(s.greeted)
 		s.reportReadiness()
 	})
 	s.workers.Go(func() {
-		<-greeted
+		<-s.greeted
 		s.failure = s.receive()
 		o.signals.deliverTo(nil)
 		close(s.over)
@@ -119,7 +119,7 @@ func (s *session) receive() error {
 		case interrupt:
 			s.interrupt(func(id uint32) bool { return id == uint32(m.number) })
 		case spawn:
-			s.answerLater(m, func() int64 { return s.spawn(m.data(0)) })
+			s.answerLater(m, func() int64 { return s.spawn(m.data(0), m.args[0]) })
 		case provide:
 			s.answerLater(m, func() int64 { return provideFile(m.data(0), int(m.number)) })
 		case stopped:
@@ -259,6 +259,7 @@ func (s *session) settle() error {
 // hangUp ends the session so that the connection can carry another.
 func (s *session) hangUp() error {
 	go func() {
+		<-s.greeted
 		_ = s.poller.Close() // nothing may follow the last message
 		s.line.send(&message{kind: hangUp})
 	}()

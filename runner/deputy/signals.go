@@ -37,35 +37,48 @@ func allowInterrupts() {
 
 // A signalQueue passes the deputy's signals on, and keeps them while the program cannot take any.
 type signalQueue struct {
+	caught  chan os.Signal
 	mu      sync.Mutex
 	kept    signalSet
 	deliver func(signalSet) // nil while they are kept
 }
 
-func catchSignals(kept signalSet) *signalQueue {
-	q := &signalQueue{kept: kept}
-	var wanted []os.Signal
-	for n := range eachSignal(^signalSet(0)) {
+// passable returns those of a set that the deputy passes on.
+func passable(set signalSet) (list []os.Signal) {
+	for n := range eachSignal(set) {
 		switch n {
 		case unix.SIGKILL, unix.SIGSTOP, unix.SIGURG, unix.SIGPROF, 32, 33, 34, interruptSignal: // nobody's, Go's or the C library's
 		case unix.SIGTTIN, unix.SIGTTOU: // the call that caused one would be tried for ever
 		default:
-			if !signal.Ignored(n) {
-				wanted = append(wanted, n)
-			}
+			list = append(list, n)
 		}
 	}
-	caught := make(chan os.Signal, len(wanted))
-	signal.Notify(caught, wanted...)
+	return list
+}
+
+func catchSignals(kept signalSet) *signalQueue {
+	all := passable(^signalSet(0))
+	q := &signalQueue{kept: kept, caught: make(chan os.Signal, len(all))}
+	signal.Notify(q.caught, all...)
 	if _, ended := children(); ended {
 		q.kept |= 1 << (unix.SIGCHLD - 1) // it may have come during the exec
 	}
 	go func() {
-		for n := range caught {
+		for n := range q.caught {
 			q.add(1 << (n.(syscall.Signal) - 1))
 		}
 	}()
 	return q
+}
+
+// ignore lasts until restore. It leaves out SIGCHLD, or children that end meanwhile could not be waited for.
+func (q *signalQueue) ignore(set signalSet) (restore func()) {
+	list := passable(set &^ (1 << (unix.SIGCHLD - 1)))
+	if len(list) == 0 {
+		return func() {} // an empty list would stand for all
+	}
+	signal.Ignore(list...)
+	return func() { signal.Notify(q.caught, list...) }
 }
 
 // children reports whether this process has any, and whether one is waiting to be waited for.

@@ -15,7 +15,7 @@ type child struct {
 }
 
 // spawn returns what [away.AccSpawnCall] promises.
-func (s *session) spawn(description []byte) int64 {
+func (s *session) spawn(description []byte, ignored signalSet) int64 {
 	c, err := parseChild(string(description))
 	if err != nil {
 		return -int64(syscall.EINVAL)
@@ -24,7 +24,10 @@ func (s *session) spawn(description []byte) int64 {
 		return -int64(syscall.EBADF)
 	}
 	var pid int
-	s.onFirstThread(func() { pid, err = syscall.ForkExec(c.path, c.args, &c.attr) })
+	s.onFirstThread(func() {
+		defer s.signals.ignore(ignored)()
+		pid, err = syscall.ForkExec(c.path, c.args, &c.attr)
+	})
 	if err != nil {
 		return failure(err)
 	}

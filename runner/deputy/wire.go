@@ -28,7 +28,8 @@ const (
 	unwatch
 	// interrupt has the id of a call as its number.
 	interrupt
-	// spawn has the description of a child as its block.
+	// spawn has the description of a child as its block, and the signals that it
+	// is to ignore as the first argument.
 	spawn
 	// provide opens a file that holds its block, with the flags of open as its number.
 	provide

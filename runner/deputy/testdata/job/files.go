@@ -18,6 +18,7 @@ import (
 
 func init() {
 	scenes["files"], scenes["streams"], scenes["shuffle"], scenes["fresh"], scenes["log"] = files, streams, shuffle, fresh, writeLog
+	scenes["writer"] = writer
 }
 
 func files() {
@@ -170,6 +171,15 @@ func fresh() {
 	ask("overwrite", must(filepath.Abs("input")))
 	must(f.Read(one))
 	fmt.Printf("%s\n", one)
+}
+
+func writer() {
+	f := must(os.Create("output"))
+	for i := range 10 {
+		if must(f.Write(make([]byte, 4096))); i == 8 {
+			ask("look", must(filepath.EvalSymlinks(must(filepath.Abs("output")))))
+		}
+	}
 }
 
 // writeLog ends in the middle of batched writes.

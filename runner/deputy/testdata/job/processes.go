@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -51,7 +52,11 @@ func children() {
 
 func signals() {
 	caught := make(chan os.Signal, 1)
+	signal.Ignore(syscall.SIGHUP)
+	step()
+	fmt.Println(exec.Command("sh", "-c", "kill -HUP $$").Run())
 	signal.Notify(caught, syscall.SIGUSR1, syscall.SIGHUP, syscall.SIGINT)
+	fmt.Println(exec.Command("sh", "-c", "kill -HUP $$").Run())
 	for range 4 {
 		for _, n := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGHUP} {
 			ask("signal", int(n))
@@ -63,9 +68,9 @@ func signals() {
 		fmt.Println(<-caught)
 		step()
 	}
-	signal.Reset()
-	ask("signal", int(syscall.SIGHUP))
-	step()
+	signal.Reset(syscall.SIGINT)
+	ask("signal", int(syscall.SIGINT))
+	time.Sleep(time.Hour)
 }
 
 func identity() {
