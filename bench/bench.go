@@ -39,11 +39,12 @@ type Options struct {
 	Timeout time.Duration // for each process
 
 	// These apply where CPU time is compared.
-	Domains []string // lists for accbuild's -acc flag
-	Cover   bool     // add go build -cover
-	Wazero  bool     // add a build for wasip1, run by wazero
-	Hosted  bool     // add the default domain type under accrun, with limits
-	Layouts int      // how many code layouts the rounds rotate through
+	Domains    []string // lists for accbuild's -acc flag
+	Cover      bool     // add go build -cover
+	Wazero     bool     // add a build for wasip1, run by wazero
+	Cachegrind bool     // add the plain build, run by cachegrind
+	Hosted     bool     // add the default domain type under accrun, with limits
+	Layouts    int      // how many code layouts the rounds rotate through
 
 	Progress io.Writer // receives a line for each step
 }

@@ -12,6 +12,9 @@ import (
 // generousLimits make accrun enforce limits that no benchmark reaches.
 var generousLimits = []string{"--fuel", "1e18", "--mem", "1024G"}
 
+// cachegrind only counts instructions, which is the least that it can do.
+var cachegrind = []string{"valgrind", "--quiet", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"}
+
 // measureModule compares the CPU time of the programs in the suite's own module.
 func (h *harness) measureModule(ctx context.Context, suite *results.Suite) error {
 	programs, err := h.modulePrograms(suite.Name)
@@ -51,6 +54,9 @@ func (h *harness) variants() []results.Variant {
 	}
 	if h.Cover {
 		variants = append(variants, results.Cover)
+	}
+	if h.Cachegrind {
+		variants = append(variants, results.Cachegrind)
 	}
 	if h.Wazero {
 		variants = append(variants, results.Wazero)
@@ -115,6 +121,9 @@ func (c *comparison) time(ctx context.Context, v results.Variant, layout int, di
 	run := c.program.runCommand(c.binaries[v][layout], dir)
 	if v == results.Hosted {
 		run = c.underAccrun(run, dir, generousLimits...)
+	}
+	if v == results.Cachegrind {
+		run.args = slices.Concat(cachegrind, run.args)
 	}
 	if v == results.Wazero {
 		var err error

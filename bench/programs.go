@@ -83,7 +83,7 @@ func (p program) goCommand(args ...string) command {
 func (h *harness) buildCommand(p program, v results.Variant, binary string, flags ...string) command {
 	tool := []string{h.accbuild, "-acc=" + string(v)}
 	switch v {
-	case results.Plain, results.Wazero:
+	case results.Plain, results.Wazero, results.Cachegrind:
 		tool = []string{"go", "build"}
 	case results.Cover:
 		tool = []string{"go", "build", "-cover", "-covermode=count"}

@@ -18,8 +18,9 @@ func (r *Results) WriteHTML(w io.Writer) error {
 		Chart chart
 	}
 	var sections []section
+	colours := palette{}
 	for _, table := range r.Tables() {
-		sections = append(sections, section{table, newChart(table)})
+		sections = append(sections, section{table, newChart(table, colours)})
 	}
 	return page.Execute(w, struct {
 		*Results
@@ -30,9 +31,24 @@ func (r *Results) WriteHTML(w io.Writer) error {
 // A chart is a group of bars for each program. Bars start at zero, and
 // positions are percentages of the chart's width.
 type chart struct {
-	Legend []Variant
+	Legend []legendEntry
 	Groups []barGroup
 	Plain  float64 // where a ratio of 1 lies, or 0 in a chart of values
+}
+
+type legendEntry struct {
+	Variant Variant
+	Colour  int
+}
+
+// A palette numbers the variants, so that each has one colour throughout the page.
+type palette map[Variant]int
+
+func (p palette) entry(v Variant) legendEntry {
+	if _, known := p[v]; !known {
+		p[v] = len(p)
+	}
+	return legendEntry{v, p[v]}
 }
 
 type barGroup struct {
@@ -41,19 +57,19 @@ type barGroup struct {
 }
 
 type bar struct {
-	Colour         int // an index into the legend
+	Colour         int
 	Label          string
 	End, Low, High float64
 }
 
-func newChart(t Table) chart {
+func newChart(t Table, colours palette) chart {
 	var c chart
 	// In a table of ratios, the plain column is the line at 1.
 	ratios := t.hasRatios()
 	var columns []Column
 	for _, column := range t.Columns {
 		if column.Ratio == ratios {
-			columns, c.Legend = append(columns, column), append(c.Legend, column.Variant)
+			columns, c.Legend = append(columns, column), append(c.Legend, colours.entry(column.Variant))
 		}
 	}
 
@@ -78,7 +94,7 @@ func newChart(t Table) chart {
 		group := barGroup{Name: name}
 		for i, column := range columns {
 			if e := cell(column); e != nil {
-				b := bar{Colour: i, Label: t.describe(column, e), End: position(e.Center)}
+				b := bar{Colour: c.Legend[i].Colour, Label: t.describe(column, e), End: position(e.Center)}
 				if e.Interval != nil {
 					b.Low, b.High = position(e.Interval.Low), position(e.Interval.High)
 				}

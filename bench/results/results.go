@@ -77,7 +77,12 @@ const (
 	Cover  Variant = "cover"  // go build -cover
 	Wazero Variant = "wazero" // built for wasip1, and run interruptibly by wazero
 	Hosted Variant = "accrun" // the default domain type under accrun, with limits set
+
+	Cachegrind Variant = "cachegrind" // the plain build, with its instructions counted by valgrind
 )
+
+// isPeer reports whether a variant is another tool's.
+func (v Variant) isPeer() bool { return v == Cover || v == Wazero || v == Cachegrind }
 
 // Add appends a round's value to a series.
 func (s *Suite) Add(key Key, value float64) {

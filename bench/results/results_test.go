@@ -138,6 +138,15 @@ func TestBenchstatReadsEveryRound(t *testing.T) {
 	}
 }
 
+func TestAVariantHasOneColourInEveryChart(t *testing.T) {
+	colours := palette{}
+	both := newChart(resultsOf(cpu("p", Plain, 1), cpu("p", "cpu", 2), cpu("p", "mem", 3)).Tables()[0], colours)
+	alone := newChart(resultsOf(cpu("p", Plain, 1), cpu("p", "mem", 3)).Tables()[0], colours)
+	if got, want := alone.Groups[0].Bars[0].Colour, both.Legend[1].Colour; got != want || want == both.Legend[0].Colour {
+		t.Errorf("mem has colour %d alone, and the legend beside cpu is %v", got, both.Legend)
+	}
+}
+
 func TestHTMLKeepsUsersTextAsText(t *testing.T) {
 	const text = `"><script>alert(1)</script>`
 	r := resultsOf(cpu(text, Plain, 1, 1), cpu(text, text, 2, 2))

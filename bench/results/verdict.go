@@ -55,7 +55,7 @@ func (r *Results) CheckOverhead(limit Percent) error {
 	var errs []error
 	for _, table := range r.Tables() {
 		for _, column := range table.Columns {
-			if table.Metric != CPUTime || !column.Ratio || column.Variant == Cover || column.Variant == Wazero {
+			if table.Metric != CPUTime || !column.Ratio || column.Variant.isPeer() {
 				continue
 			}
 			place := fmt.Sprintf("%s (%s)", table.Suite, column.Variant)

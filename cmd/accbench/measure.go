@@ -39,6 +39,7 @@ Exit status: 1 too slow; 2 accbench failed; 3 wrong output; 4 too noisy to tell.
 	flags.StringArrayVar(&options.Domains, "acc", bench.Domains, "a domain type to measure, as a `list` for accbuild's -acc; repeat for more")
 	flags.BoolVar(&options.Hosted, "hosted", false, "also measure under accrun, with limits set")
 	flags.BoolVar(&options.Cover, "cover", false, "also measure go build -cover")
+	flags.BoolVar(&options.Cachegrind, "cachegrind", false, "also measure the plain build with its instructions counted by valgrind's cachegrind")
 	flags.BoolVar(&options.Wazero, "wazero", false, "also measure a build for wasip1, run interruptibly by wazero")
 	flags.BoolVar(&options.IgnoreOutput, "ignore-output", false, "compare only the exit statuses of your packages, if their output varies")
 	flags.Var(&maxOverhead, "max-overhead", "fail unless each geomean of CPU time is within this of the plain build")
