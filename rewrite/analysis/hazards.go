@@ -65,7 +65,7 @@ func (p *Package) hazardOf(call *ast.CallExpr, stack []ast.Node) string {
 	case callee.Name() == "_Cfunc__CMalloc" || callee.Name() == "_Cfunc_CString" || callee.Name() == "_Cfunc_CBytes" || callee.Name() == "_Cfunc_calloc":
 		return "a save is refused while the program can reach this memory, which C owns"
 	case strings.HasPrefix(callee.Name(), "_Cfunc_") && callee.Name() != "_Cfunc_free" && !strings.HasPrefix(callee.Name(), "_Cfunc_Go"):
-		return "a stop waits until C returns, and what C itself remembers is not saved"
+		return "a stop waits until C returns, and what the C library remembers is not saved"
 	default:
 		for _, known := range hazardousCalls {
 			if strings.HasPrefix(callee.FullName(), known.prefix) {

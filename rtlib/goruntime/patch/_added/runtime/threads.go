@@ -33,7 +33,10 @@ func AccProgramCalls() bool {
 
 //go:linkname accOwnedByGo
 func accOwnedByGo(address uintptr) bool {
-	return spanOf(address) != nil || inPersistentAlloc(address)
+	if i := arenaIndex(address); i < 1<<arenaBits && mheap_.arenas[i.l1()] != nil && mheap_.arenas[i.l1()][i.l2()] != nil {
+		return true
+	}
+	return inPersistentAlloc(address)
 }
 
 // accSanitized reports whether a sanitizer's variables are among C's.
