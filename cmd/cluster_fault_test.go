@@ -16,7 +16,7 @@ var (
 	faultSeed = flag.Uint64("fault-seed", 1, "picks them")
 )
 
-// A job writes to its log and to a file by way of its deputy, and to a shared
+// A job writes to its log and to two files by way of its deputy, and to a shared
 // file directly. So a second copy of it would show, even one that its home had cut off.
 func TestClusterSurvivesFaultsInMoves(t *testing.T) {
 	t.Parallel()
@@ -28,12 +28,12 @@ func TestClusterSurvivesFaultsInMoves(t *testing.T) {
 			s.needNamespaces()
 			s.form("--lease", "2s")
 			home, shared := s.hosts[(1+first/mostPerSite)%3], filepath.Join(s.shared, "out")
-			id := home.startRows("--every", "300ms", "./rows", "out", shared)
+			id := home.startRows("--every", "300ms", "./rows", "out", "closed", shared)
 			trial := &faultTrial{site: s, home: home, id: id, random: rand.New(rand.NewPCG(*faultSeed, uint64(first))), outcomes: make(map[string]int)}
 			for range min(mostPerSite, *faults-first) {
 				trial.next()
 			}
-			home.finishRows(id, home.path("out"), shared)
+			home.finishRows(id, home.path("out"), home.path("closed"), shared)
 			t.Log(trial.outcomes)
 		})
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // tour is an order of moves that has each kind: from home, between two other hosts, and back home.
-var tour = []string{"b", "c", "a", "c", "b", "a", "b"}
+var tour = []string{"b", "c", "a", "c", "b", "a"}
 
 func TestClusterMovesAJobThatWritesAFile(t *testing.T) {
 	t.Parallel()
@@ -35,12 +35,11 @@ func TestClusterMovesAJobThatWritesAFile(t *testing.T) {
 		s.hosts[i%3].do("move", id, to)
 		a.awaitAt(id, "running on "+to+", home a")
 	}
-	a.do("move", id, "c")
 	a.do("limit", id, "--cpu", "none")
 	a.equal("output", a.do("logs", "-f", id), string(want))
 	a.equal("file", a.read("paths.csv"), string(wantFile))
-	if j := a.jobs(id)[0]; j.State != "done" || j.Moves != 21 || j.Host != "c" {
-		t.Errorf("the job ended as %+v; want it done on c, after 21 moves", j)
+	if j := a.jobs(id)[0]; j.State != "done" || j.Moves != 20 || j.Host != "c" {
+		t.Errorf("the job ended as %+v; want it done on c, after 20 moves", j)
 	}
 	for _, h := range s.hosts {
 		h.await(`^\[\]$`, func() string { return fmt.Sprint(h.processes("guest")) })
@@ -70,6 +69,7 @@ func TestClusterMovesAServerUnderLoad(t *testing.T) {
 	if err := client.Wait(); err != nil {
 		t.Fatalf("the client: %v\n%s", err, strings.TrimLeft(a.read("progress"), "."))
 	}
+	a.do("move", id, "b")
 	a.fails(125, "job 1 runs on: cannot save: .*TCP", "suspend", id)
 	a.do("cancel", id)
 	a.awaitAt(id, "cancelled on b")
