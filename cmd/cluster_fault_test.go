@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/acc/acc/runner/api"
 )
 
 var (
@@ -52,9 +54,12 @@ func (f *faultTrial) moveElsewhere() (source, target *host, wait func() error) {
 	f.home.awaitAt(f.id, "running")
 	at := int(f.home.jobs(f.id)[0].Host[0] - 'a')
 	source, target = f.hosts[at], f.hosts[(at+1+f.random.IntN(2))%3]
-	move := f.home.command("move", f.id, target.name)
-	f.check(move.Start())
-	return source, target, move.Wait
+	result := make(chan error, 1)
+	go func() { // accrun move would start a daemon in place of one that the test has killed
+		_, err := api.Call(f.Context(), api.Client{Dir: f.home.queue}, api.Move, api.MoveRequest{ID: 1, Host: target.name})
+		result <- err
+	}()
+	return source, target, func() error { return <-result }
 }
 
 // next times one move, and puts a fault at a random part of another.
@@ -128,9 +133,9 @@ func TestClusterOutlastsAHome(t *testing.T) {
 	s := newSite(t, 3)
 	s.needNamespaces()
 	a, b, _ := s.form("--lease", "4s").three()
-	portable := b.in(s.shared).startRows("--every", "300ms", "./rows", "out")
+	portable := b.in(s.shared).startRows("--every", "1s", "./rows", "out", "closed")
 	rooted := b.startRows("--every", "300ms", "./rows", "out")
-	a.awaitCopy(portable)
+	a.await(`"portable":true`, func() string { return a.do("ls", "--json", portable) })
 
 	b.cut()
 	a.awaitAt(portable, "running on (a, home a|c, home c)")
@@ -138,7 +143,7 @@ func TestClusterOutlastsAHome(t *testing.T) {
 	a.awaitProgress(portable)
 	b.mend()
 	a.awaitAllUp()
-	b.in(s.shared).finishRows(portable, filepath.Join(s.shared, "out"))
+	b.in(s.shared).finishRows(portable, filepath.Join(s.shared, "out"), filepath.Join(s.shared, "closed"))
 	b.finishRows(rooted, b.path("out"))
 	a.equal("moves of the job that stayed", fmt.Sprint(a.jobs(rooted)[0].Moves), "0")
 }

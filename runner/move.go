@@ -3,6 +3,7 @@ package runner
 import (
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/acc/acc/rtlib/control"
@@ -41,10 +42,11 @@ func (j *job) move(to *remote.Stay) (Passage, error) {
 	return Passage{}, errors.New("it is at home already")
 }
 
-// hold stops the job. One that has only just started is also saved, or the loss of its host would be its end.
+// hold stops the job. One that stands still anyway is also saved if it never
+// has been, or the loss of its host would be its end. The caller sees to any other.
 func (j *job) hold() error {
-	if j.departing {
-		if j.store != nil && j.checkpoint(thenAnswer) == nil {
+	if _, err := os.Stat(j.Image); (j.departing || j.asking) && j.store != nil && err != nil {
+		if j.checkpoint(thenAnswer) == nil {
 			return nil
 		}
 		j.process.Resume(j.pauseAt())

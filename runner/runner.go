@@ -6,6 +6,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -39,6 +40,8 @@ type Config struct {
 	StopAfter uint64
 	// Image is where checkpoints go. Restore defaults to the image that it reads.
 	Image string
+	// Journal is the folder for the journal of the job's files; by default, beside the image.
+	Journal string
 	// Profile is a file for the units and bytes of this run, by function.
 	Profile string
 	// Exec is a command through which the binary is started.
@@ -137,7 +140,7 @@ func watch(config Config) (*files.Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	return files.Watch(path, config.Files[1], config.Log.Error)
+	return files.Watch(cmp.Or(config.Journal, path), config.Files[1], config.Log.Error)
 }
 
 func (j *job) start(ctx context.Context, command Command) error {

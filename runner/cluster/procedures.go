@@ -42,7 +42,7 @@ var (
 	Copy    = procedure[Copying, Copied]("Copy")
 	Drop    = procedure[JobRequest, api.Nothing]("Drop")
 	Clone   = procedure[Cloning, api.Submitted]("Clone")
-	Sweep   = procedure[api.Nothing, api.Nothing]("Sweep")
+	Sweep   = procedure[Sweeping, api.Nothing]("Sweep")
 )
 
 // A JoinRequest names the key of a new host.
@@ -61,9 +61,9 @@ type Hello struct {
 	Version int           `json:"version"`
 	Profile queue.Profile `json:"profile"`
 	// Quota changes what is set in it of the host's.
-	Quota queue.Quota `json:"quota"`
-	News  []News      `json:"news"`
-	Kept  []queue.Run `json:"kept"`
+	Quota queue.Quota   `json:"quota"`
+	News  []News        `json:"news"`
+	Kept  []queue.Claim `json:"kept"`
 	// Rebooted says that any keeper may have gone without a trace, and Doubted those of these users.
 	Rebooted bool        `json:"rebooted,omitempty"`
 	Doubted  []queue.UID `json:"doubted,omitempty"`
@@ -144,6 +144,12 @@ type Holdings struct {
 	Programs map[string]bool   `json:"programs"`
 	// Busy says that some have yet to end.
 	Busy bool `json:"busy"`
+}
+
+// A Sweeping asks a host to remove the files of jobs that have been cleaned away.
+type Sweeping struct {
+	// Journals are as in their settings.
+	Journals []queue.Text `json:"journals,omitempty"`
 }
 
 // An Admission asks a host to expect a job from the calling one.

@@ -9,6 +9,9 @@ import (
 	"github.com/acc/acc/runner/queue"
 )
 
+// NoGroup is the group of a user who has no account on this host.
+const NoGroup = 65534
+
 // Daemon is the user for whom a daemon makes its own calls.
 func Daemon() queue.User { return queue.User{UID: queue.UID(os.Geteuid())} }
 
@@ -42,7 +45,7 @@ func Localize(visitor queue.User) (queue.User, error) {
 	if name := NameOf(visitor.UID); name != visitor.Name {
 		return visitor, fmt.Errorf("it has no user %s with the number %d", visitor.Name, visitor.UID)
 	}
-	local := queue.User{UID: visitor.UID, GID: visitor.GID, Name: visitor.Name}
+	local := queue.User{UID: visitor.UID, GID: NoGroup, Name: visitor.Name}
 	account, err := user.LookupId(fmt.Sprint(visitor.UID))
 	if err != nil { // nameless on both hosts
 		return local, nil //nolint:nilerr

@@ -9,9 +9,9 @@ import (
 )
 
 // tendBackup needs c.mu. It keeps a copy of each checkpoint on a second host, until the job is done.
-func (c *Controller) tendBackup(j *queue.Job, event queue.Kind) {
+func (c *Controller) tendBackup(j *queue.Job, isNew bool) {
 	_, tended := c.staleBackups[j]
-	if obsolete := j.State == queue.Done && (tended || j.Backup != 0); !obsolete && (event != queue.Checkpointed || len(c.queue.Hosts()) == 1) {
+	if obsolete := j.State == queue.Done && (tended || j.Backup != 0); !obsolete && (!isNew || len(c.queue.Hosts()) == 1) {
 		return
 	}
 	if c.staleBackups[j] = true; !tended {

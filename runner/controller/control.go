@@ -125,11 +125,16 @@ func (c *Controller) clean(ctx context.Context, caller cluster.Caller, r *api.Cl
 	var cleaned api.Cleaned
 	var owners map[queue.UID]queue.User
 	var hosts []queue.Host
+	journals := make(map[queue.UID][]queue.Text)
 	_ = c.change(func(q *queue.Queue, now time.Time) error {
 		owners, hosts = q.Owners(caller.UID), c.roster()
 		owners[caller.UID] = caller.User // who may have no jobs, but programs from submissions that were refused
 		for owner := range owners {
-			cleaned.Count += q.Clean(owner, now.Add(-r.Age))
+			for _, b := range q.Clean(owner, now.Add(-r.Age)) {
+				if cleaned.Count += b.Size(); b.Journals != "" {
+					journals[owner] = append(journals[owner], b.Journals)
+				}
+			}
 		}
 		return nil
 	})
@@ -137,7 +142,7 @@ func (c *Controller) clean(ctx context.Context, caller cluster.Caller, r *api.Cl
 	for _, host := range hosts {
 		for _, owner := range owners {
 			if host.Presence() == queue.Up && host.Serves(owner.UID) {
-				_, err := cluster.Call(ctx, c.Net, host, owner, cluster.Sweep, &api.Nothing{})
+				_, err := cluster.Call(ctx, c.Net, host, owner, cluster.Sweep, &cluster.Sweeping{Journals: journals[owner.UID]})
 				errs = append(errs, err)
 			}
 		}

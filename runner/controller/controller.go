@@ -75,7 +75,7 @@ func (o *Office) Take(ctx context.Context, config Config) (*Controller, error) {
 		changed: make(chan struct{}), dirty: make(chan struct{}, 1),
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())
-	c.queue.Admin, c.queue.Turn = config.Self.UID, config.Turn
+	c.queue.Admin, c.queue.Turn, c.queue.Lease = config.Self.UID, config.Turn, config.Lease
 	if c.self, err = c.queue.Admit(c.Net.Self, config.Self); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnfit, err)
 	}

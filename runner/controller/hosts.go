@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/acc/acc/runner/api"
@@ -40,12 +41,10 @@ func (c *Controller) token(ctx context.Context, caller cluster.Caller, r *api.To
 	if err := c.Store.AddToken(ctx, token.Secret.Fingerprint(), cmp.Or(r.Life, defaultTokenLife)); err != nil {
 		return nil, err
 	}
-	err = c.change(func(q *queue.Queue, _ time.Time) error {
+	err = c.change(func(*queue.Queue, time.Time) error {
 		profile := c.self.Profile
 		profile.Addresses = addresses
-		_, err := q.Admit(c.self.Key, profile)
-		c.publishRoster()
-		return err
+		return c.describeHost(c.self, profile)
 	})
 	return &api.Invitation{Token: token.String(), Addresses: addresses}, err
 }
@@ -58,8 +57,12 @@ func (c *Controller) remove(ctx context.Context, caller cluster.Caller, r *api.H
 		} else if host == c.self {
 			return errors.New(host.Name + " is the controller, and cannot be removed")
 		}
+		uncovered := slices.DeleteFunc(q.Visible(q.Admin), func(j *queue.Job) bool { return j.Backup != host.ID })
 		if err := q.Remove(caller.UID, host, now); err != nil {
 			return err
+		}
+		for _, j := range uncovered {
+			c.tendBackup(j, true)
 		}
 		c.endSession(host, queue.Down)
 		c.publishRoster()
@@ -84,7 +87,10 @@ func (c *Controller) vacate(ctx context.Context, caller cluster.Caller, _ *api.N
 	if err != nil {
 		return nil, err
 	}
-	return &api.Nothing{}, c.awaitEach(ctx, stopping, c.isAtRest)
+	return &api.Nothing{}, c.awaitEach(ctx, stopping, func(j *queue.Job) bool {
+		_, copying := c.staleBackups[j] // or a job could go on from an older copy
+		return c.isAtRest(j) && !copying
+	})
 }
 
 func (c *Controller) quota(ctx context.Context, caller cluster.Caller, r *api.QuotaRequest) (*api.Tree, error) {

@@ -62,6 +62,8 @@ func (c *Controller) moveTo(ctx context.Context, j *queue.Job, to *queue.Host) (
 			refusal = fmt.Errorf("job %d has not moved: it is %s", j.ID, cmp.Or(j.Notice, string(j.State)))
 		case c.isCutOff(j):
 			refusal = fmt.Errorf("lost touch with the home of job %d: accrun ls will show where it is", j.ID)
+		case j.Moving() && c.trouble != nil:
+			refusal = fmt.Errorf("job %d will move once that can be stored: %w", j.ID, c.trouble)
 		case j.Moving():
 			return false
 		}

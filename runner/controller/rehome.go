@@ -50,8 +50,9 @@ func (c *Controller) rehome(ctx context.Context, j *queue.Job, to *queue.Host, a
 
 func (c *Controller) handOver(ctx context.Context, j *queue.Job, home queue.Host, to *queue.Host, accept func(*cluster.Copied) bool) (refusal error) {
 	var target queue.Host
+	var again bool
 	err := c.await(ctx, func() bool {
-		if target = *to; c.isAtRest(j) && (j.State == queue.Running || j.State.Ended()) {
+		if target, again = *to, j.Backup == to.ID; c.isAtRest(j) && (j.State == queue.Running || j.State.Ended()) {
 			refusal = cmp.Or(j.Refusal(), fmt.Errorf("it is %s", j.State))
 		}
 		return c.isAtRest(j)
@@ -59,7 +60,7 @@ func (c *Controller) handOver(ctx context.Context, j *queue.Job, home queue.Host
 	if err = cmp.Or(err, refusal); err != nil {
 		return err
 	}
-	copied, err := cluster.Call(ctx, c.Net, target, j.Batch.User, cluster.Copy, &cluster.Copying{ID: j.ID, Home: home})
+	copied, err := cluster.Call(ctx, c.Net, target, j.Batch.User, cluster.Copy, &cluster.Copying{ID: j.ID, Home: home, Again: again})
 	switch {
 	case err != nil:
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -55,6 +56,16 @@ func (c *Controller) publishRoster() {
 		s.roster = true
 		s.nudge()
 	}
+}
+
+// describeHost tells the others only of a change, or the attachments after an election would take the square of the hosts.
+func (c *Controller) describeHost(host *queue.Host, profile queue.Profile) error {
+	if reflect.DeepEqual(host.Profile, profile) {
+		return nil
+	}
+	_, err := c.queue.Admit(host.Key, profile)
+	c.publishRoster()
+	return err
 }
 
 func (c *Controller) endSession(host *queue.Host, presence queue.Presence) {
@@ -110,19 +121,20 @@ func (c *Controller) attach(ctx context.Context, caller cluster.Caller, hello *c
 	}
 	s := &session{id: rand.Text(), roster: true, wake: make(chan struct{}, 1)}
 	err := c.change(func(q *queue.Queue, now time.Time) (err error) {
-		if _, err = c.hostOf(caller); err == nil {
-			s.host, err = q.Admit(caller.Host, hello.Profile)
-		}
-		if err == nil {
-			err = q.SetQuota(s.host.UID, s.host, nil, hello.Quota)
-		}
-		if err != nil {
+		if s.host, err = c.hostOf(caller); err != nil {
 			return err
+		}
+		if err := c.describeHost(s.host, hello.Profile); err != nil {
+			return err
+		}
+		if hello.Quota != (queue.Quota{}) {
+			if err := q.SetQuota(s.host.UID, s.host, nil, hello.Quota); err != nil {
+				return err
+			}
 		}
 		c.endSession(s.host, queue.Silent)
 		c.sessions[s.host.ID], s.heard = s, now
 		c.attachments[s.host.ID]++
-		c.publishRoster()
 		c.recover(s.host, hello, now)
 		return nil
 	})
@@ -140,7 +152,7 @@ func (c *Controller) attach(ctx context.Context, caller cluster.Caller, hello *c
 
 func (c *Controller) recover(host *queue.Host, hello *cluster.Hello, now time.Time) {
 	c.apply(host, hello.News, now)
-	kept := make(map[queue.Run]bool)
+	kept := make(map[queue.Claim]bool)
 	for _, run := range hello.Kept {
 		kept[run] = true
 	}
@@ -150,9 +162,9 @@ func (c *Controller) recover(host *queue.Host, hello *cluster.Hello, now time.Ti
 func (c *Controller) apply(host *queue.Host, news []cluster.News, now time.Time) {
 	for _, n := range news {
 		if n.Lost {
-			c.queue.Lose(host.ID, n.Event.Run, n.Certain, now)
+			c.queue.Lose(host.ID, queue.Claim{User: n.User, Run: n.Event.Run}, n.Certain, now)
 		} else if j := c.applyEvent(host, n.User, n.Event, now); j != nil {
-			c.tendBackup(j, n.Event.Kind)
+			c.tendBackup(j, n.Event.Kind == queue.Checkpointed || n.Event.Ending.Stopped)
 		}
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/acc/acc/runner/cluster"
 	"github.com/acc/acc/runner/node"
 	"github.com/acc/acc/runner/queue"
+	"github.com/acc/acc/runner/state"
 )
 
 const (
@@ -144,7 +145,16 @@ func (d *daemon) updateMembership(change func(*cluster.Membership)) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	change(&d.member)
-	return d.member.Write(d.Dir.Join(memberFile))
+	return d.storeMembership()
+}
+
+// storeMembership needs d.mu. A join that fails must not leave the host open to others, or bound to an etcd.
+func (d *daemon) storeMembership() error {
+	m := d.member
+	if !m.Joined && (d.token != nil || m.Etcd.URLs != nil) {
+		m.Listen, m.Etcd = "", state.External{}
+	}
+	return m.Write(d.Dir.Join(memberFile))
 }
 
 func (d *daemon) rememberRoster(roster []queue.Host) {
@@ -168,7 +178,7 @@ func (d *daemon) listenForPeers() ([]string, error) {
 	}
 	m.Listen, m.Port = cmp.Or(m.Listen, ":0"), listener.Addr().(*net.TCPAddr).Port
 	addresses, err := cluster.Addresses(listener)
-	if err = cmp.Or(err, m.Write(d.Dir.Join(memberFile))); err != nil {
+	if err = cmp.Or(err, d.storeMembership()); err != nil {
 		_ = listener.Close()
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/acc/acc/runner"
 	"github.com/acc/acc/runner/program"
 	"github.com/acc/acc/runner/queue"
+	"github.com/acc/acc/runner/spool"
 	"github.com/acc/acc/runner/store"
 )
 
@@ -33,7 +34,7 @@ func (r *run) host() runner.Report {
 		config.Depart = r.depart
 	}
 	if r.task.Program.Movable() {
-		config.Image = r.spool.Image(r.id.Job)
+		config.Image, config.Journal = r.spool.Image(r.id.Job), spool.Journal(r.task.Setting, r.id.Job)
 	}
 	go r.attend()
 	if r.task.Restore {

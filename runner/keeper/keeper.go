@@ -25,6 +25,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/acc/acc/runner/lease"
 	"github.com/acc/acc/runner/queue"
 	"github.com/acc/acc/runner/remote"
 	"github.com/acc/acc/runner/spool"
@@ -45,8 +46,8 @@ type Order struct {
 	queue.Order
 	// Stay is that of a Move, unless it is a move home.
 	Stay *remote.Stay `json:"stay,omitempty"`
-	// Until, of a Renew or of a leased Start, is when by [Now] the job must be killed.
-	Until time.Duration `json:"until_ns,omitempty"`
+	// Until, of a Lease, a Renew or a leased Start, is when the job must be killed.
+	Until lease.Instant `json:"until_ns,omitempty"`
 }
 
 // A message carries an order. The environment is most of a Start, and is left

@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/acc/acc/runner/queue"
 	"github.com/acc/acc/runner/socket"
 	"github.com/acc/acc/runner/spool"
@@ -26,8 +28,9 @@ const MostRuns = 1000
 // A keeper's user can take it over, so it is trusted with neither the daemon's
 // memory nor its time.
 const (
-	longestMessage = 8 << 20
-	patience       = 20 * time.Second
+	longestMessage  = 8 << 20
+	eventsPerSecond = 1000
+	patience        = 20 * time.Second
 )
 
 // A Link is the daemon's hold on a keeper. In a folder of the daemon's, it has
@@ -39,6 +42,7 @@ type Link struct {
 	pid       int
 	conn      *net.UnixConn // nil if it was gone when it was found
 	events    *bufio.Scanner
+	pace      *rate.Limiter
 	orders    chan Order
 }
 
@@ -129,6 +133,7 @@ func (l *Link) dial(path string) error {
 	}
 	l.conn, l.events, l.orders = conn, bufio.NewScanner(conn), make(chan Order, 1024)
 	l.events.Buffer(nil, longestMessage)
+	l.pace = rate.NewLimiter(eventsPerSecond, eventsPerSecond)
 	go l.sendOrders()
 	return nil
 }
@@ -164,12 +169,15 @@ func (l *Link) History() (history []queue.Event, err error) {
 	_ = l.conn.SetReadDeadline(time.Now().Add(patience))
 	err = l.receive(&history)
 	_ = l.conn.SetReadDeadline(time.Time{})
-	return history, err
+	return tameAll(history), err
 }
 
 // Next waits for an event.
 func (l *Link) Next() (event queue.Event, err error) {
 	err = l.receive(&event)
+	if tame(&event); event.Kind != queue.Ended {
+		time.Sleep(l.pace.Reserve().Delay())
+	}
 	return event, err
 }
 
@@ -190,7 +198,7 @@ func (l *Link) Bury() (history []queue.Event, complete bool) {
 	if !complete && l.conn != nil { // or the pid may be of another boot
 		killSession(l.pid, l.User)
 	}
-	return history, complete
+	return tameAll(history), complete
 }
 
 // Release lets the keeper go. All that it has told must be on disk.

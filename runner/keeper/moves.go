@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/acc/acc/runner"
+	"github.com/acc/acc/runner/lease"
 	"github.com/acc/acc/runner/queue"
 )
 
@@ -132,7 +133,10 @@ func (r *run) goTo(c runner.Control, host string) error {
 		case order.Verb == queue.Answer:
 			return nil
 		}
-		err = r.move(c, order)
+		hadImage := r.hasImage()
+		if err = r.move(c, order); !hadImage && r.hasImage() {
+			r.emit(queue.Event{Kind: queue.Checkpointed})
+		}
 		if r.report(order, err); err == nil || order.To.Name == host {
 			return err
 		}
@@ -146,23 +150,19 @@ func (r *run) noteTrouble(trouble string) {
 	r.trouble = trouble
 }
 
-// Now reads the clock by which leases end. All of a host's processes share it.
-func Now() time.Duration {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // every kernel has it
-	return time.Duration(now.Nano())
-}
-
-// renew has the job killed at that time, since it may then go on elsewhere.
-func (r *run) renew(until time.Duration) {
+// renew has the job killed at that time, since it may then go on elsewhere. The
+// controller lets it do so only once it has heard that this is in hand.
+func (r *run) renew(until lease.Instant) (held bool) {
 	r.state.Lock()
 	defer r.state.Unlock()
 	if r.lease != nil {
-		r.lease.Stop()
+		r.lease.Extend(until)
+	} else if !r.over {
+		r.lease, _ = lease.Start(until, func() { // a failure shows in the result
+			r.noteTrouble("its home was cut off from the cluster")
+			r.cancel()
+			r.signal(unix.SIGKILL)
+		})
 	}
-	r.lease = time.AfterFunc(until-Now(), func() {
-		r.noteTrouble("its home was cut off from the cluster")
-		r.cancel()
-		r.signal(unix.SIGKILL)
-	})
+	return r.lease != nil
 }

@@ -3,6 +3,7 @@ package keeper
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/acc/acc/runner"
+	"github.com/acc/acc/runner/lease"
 	"github.com/acc/acc/runner/queue"
 )
 
@@ -32,8 +34,9 @@ type run struct {
 	killed   context.Context
 	cancel   context.CancelFunc
 
-	moves   chan Order
-	attempt int // of the latest Move that was taken
+	unleased bool // it needs a lease, and could get no timer
+	moves    chan Order
+	attempt  int // of the latest Move that was taken
 	// These belong to the runner's goroutine.
 	at       queue.Place
 	departed bool // it is where it was to start
@@ -41,7 +44,7 @@ type run struct {
 	passage  runner.Passage
 
 	state    sync.Mutex
-	lease    *time.Timer
+	lease    *lease.Timer
 	trouble  string // why it must go on from its image
 	limits   queue.Limits
 	deadline *time.Timer
@@ -53,9 +56,8 @@ func newRun(k *keeper, start Order) *run {
 	r := &run{keeper: k, id: start.Run, task: start.Task, began: time.Now(), requests: make(chan runner.Request, 256)}
 	r.killed, r.cancel = context.WithCancel(context.Background())
 	r.moves, r.at, r.departed = make(chan Order, 64), r.task.Home, !r.task.Departs
-	if r.setLimits(start.Limits); start.Until != 0 {
-		r.renew(start.Until)
-	}
+	r.setLimits(start.Limits)
+	r.unleased = start.Until != 0 && !r.renew(start.Until)
 	return r
 }
 
@@ -70,9 +72,8 @@ func (r *run) toEnd() {
 
 	r.state.Lock()
 	r.over = true
-	if r.deadline.Stop(); r.lease != nil {
-		r.lease.Stop()
-	}
+	r.deadline.Stop()
+	r.lease.Stop()
 	ending := r.endingOf(report, lost)
 	r.state.Unlock()
 	if r.task.Program.Movable() {
@@ -82,13 +83,13 @@ func (r *run) toEnd() {
 		ending.Result = &queue.Result{ExitCode: queue.ExitLost, At: time.Now(),
 			Reason: ending.Trouble + ", and it has no checkpoint; accrun retry starts it again"}
 	}
-	if ending.Stopped {
-		r.emit(queue.Event{Kind: queue.Checkpointed})
-	}
 	r.emit(queue.Event{Kind: queue.Ended, Usage: report.Usage, Ending: ending})
 }
 
 func (r *run) execute() runner.Report {
+	if r.unleased {
+		return runner.Failed(errors.New("cannot time its lease"))
+	}
 	unix.Umask(r.task.Umask)
 	if err := r.logs.open(r); err != nil {
 		return runner.Failed(err)
@@ -156,9 +157,9 @@ func (r *run) obey(order Order) {
 		})
 	case queue.Move, queue.Answer:
 		r.takeMove(order)
-	case queue.Renew:
-		if r.task.Leased {
-			r.renew(order.Until)
+	case queue.Lease, queue.Renew:
+		if r.renew(order.Until) && order.Verb == queue.Lease {
+			r.emit(queue.Event{Kind: queue.Leased})
 		}
 	case queue.Cancel:
 		r.terminate(queue.Cancellation(time.Now()))

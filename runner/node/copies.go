@@ -19,7 +19,7 @@ import (
 )
 
 func (n *Node) sendFile(caller cluster.Caller, file cluster.File, w io.Writer) error {
-	return n.as(caller.User, func(folder spool.Spool) error {
+	return n.asVisitor(caller.User, func(folder spool.Spool) error {
 		switch {
 		case file.Program != nil:
 			return folder.ExportProgram(*file.Program, w)
@@ -53,12 +53,12 @@ func (n *Node) fetchProgram(ctx context.Context, task *queue.Task) error {
 }
 
 // claim keeps a job's files here for one change, unless the job runs here, or until it does.
-func (n *Node) claim(ctx context.Context, id queue.ID) (_ context.Context, release func(), err error) {
+func (n *Node) claim(ctx context.Context, user queue.UID, id queue.ID) (_ context.Context, release func(), err error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	inUse := n.copies[id] != nil
 	for run := range n.stays {
-		inUse = inUse || run.Job == id
+		inUse = inUse || run.Run.Job == id && run.User == user
 	}
 	if inUse {
 		return nil, nil, fmt.Errorf("the files of job %d are in use", id)
@@ -79,11 +79,14 @@ func (n *Node) copyJob(ctx context.Context, caller cluster.Caller, c *cluster.Co
 	if err != nil {
 		return nil, err
 	}
-	ctx, release, err := n.claim(ctx, c.ID)
+	ctx, release, err := n.claim(ctx, user.UID, c.ID)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
+	lock := n.spoolLock(user.UID)
+	lock.RLock()
+	defer lock.RUnlock()
 	folder := n.spoolOf(user.UID)
 	arrival := folder.Arrival(c.ID)
 	defer func() { _ = n.as(user, func(spool.Spool) error { return store.Remove(arrival) }) }()
@@ -130,16 +133,16 @@ func assess(saved *image.Manifest, shared []string) *cluster.Copied {
 }
 
 func (n *Node) drop(ctx context.Context, caller cluster.Caller, r *cluster.JobRequest) (*api.Nothing, error) {
-	_, release, err := n.claim(ctx, r.ID)
+	_, release, err := n.claim(ctx, caller.UID, r.ID)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	return &api.Nothing{}, n.as(caller.User, func(folder spool.Spool) error { return folder.Drop(r.ID) })
+	return &api.Nothing{}, n.asVisitor(caller.User, func(folder spool.Spool) error { return folder.Drop(r.ID) })
 }
 
 // sweep removes the files of the caller's jobs that have been cleaned away.
-func (n *Node) sweep(ctx context.Context, caller cluster.Caller, _ *api.Nothing) (*api.Nothing, error) {
+func (n *Node) sweep(ctx context.Context, caller cluster.Caller, s *cluster.Sweeping) (*api.Nothing, error) {
 	lock := n.spoolLock(caller.UID)
 	lock.Lock()
 	defer lock.Unlock()
@@ -147,9 +150,12 @@ func (n *Node) sweep(ctx context.Context, caller cluster.Caller, _ *api.Nothing)
 	if err != nil {
 		return nil, err
 	}
-	return &api.Nothing{}, n.as(caller.User, func(folder spool.Spool) error {
+	return &api.Nothing{}, n.asVisitor(caller.User, func(folder spool.Spool) error {
 		if !holdings.Busy {
 			err = os.RemoveAll(folder.Visitors())
+		}
+		for _, prefix := range s.Journals {
+			err = errors.Join(err, spool.RemoveJournals(prefix))
 		}
 		return errors.Join(err, folder.Sweep(holdings.Jobs, holdings.Programs))
 	})

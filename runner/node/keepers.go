@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/acc/acc/runner/cluster"
@@ -31,8 +32,7 @@ type stay struct {
 	waiting []keeper.Order // until then
 	// told holds the latest event of each kind that a new controller must hear.
 	told   map[queue.Kind]queue.Event
-	user   queue.UID
-	leased bool // or may be: its keeper knows
+	leased bool
 }
 
 func (s *slot) suits(user queue.User) bool {
@@ -47,13 +47,18 @@ func (n *Node) obey(order queue.Order) {
 		n.start(order)
 	case queue.Move:
 		go n.arrange(order)
+	case queue.Lease:
+		if st := n.stays[order.Claim]; st != nil && n.leaseEnd != 0 {
+			st.leased = true
+			n.send(keeper.Order{Order: order, Until: n.leaseEnd})
+		}
 	default:
 		n.send(keeper.Order{Order: order})
 	}
 }
 
 func (n *Node) send(order keeper.Order) {
-	switch st := n.stays[order.Run]; {
+	switch st := n.stays[order.Claim]; {
 	case st == nil:
 	case st.slot == nil:
 		st.waiting = append(st.waiting, order)
@@ -64,7 +69,7 @@ func (n *Node) send(order keeper.Order) {
 
 func (n *Node) start(order queue.Order) {
 	task := order.Task
-	n.stays[order.Run] = &stay{user: task.User.UID, leased: task.Leased}
+	n.stays[order.Claim] = &stay{leased: task.Leased}
 	if stop := n.copies[order.Run.Job]; stop != nil { // of an older state of the job
 		stop()
 	}
@@ -85,19 +90,23 @@ func (n *Node) fetchFor(task *queue.Task) (err error) {
 	if task.User, err = n.welcome(task.User); err != nil || task.Restore {
 		return err
 	}
+	lock := n.spoolLock(task.User.UID)
+	lock.RLock()
+	defer lock.RUnlock()
 	return n.fetchProgram(context.Background(), task)
 }
 
 // hand gives a Start to a keeper, unless there is a failure, with which it ends the run.
 func (n *Node) hand(start queue.Order, failure error) {
-	st := n.stays[start.Run]
+	st := n.stays[start.Claim]
 	if failure == nil {
 		st.slot, failure = n.slotFor(start.Task.User)
 	}
 	if failure != nil {
 		now := time.Now()
 		result := &queue.Result{ExitCode: queue.ExitLost, Reason: fmt.Sprintf("cannot start on %s: %v", start.Task.Home.Name, failure), At: now}
-		n.hear(nil, st.user, queue.Event{Kind: queue.Ended, Run: start.Run, At: now, Ending: queue.Ending{Result: result, HasImage: start.Task.Restore}})
+		ending := queue.Ending{Result: result, HasImage: start.Task.Restore, Unstarted: true}
+		n.hear(nil, start.User, queue.Event{Kind: queue.Ended, Run: start.Run, At: now, Ending: ending})
 		return
 	}
 	order := keeper.Order{Order: start}
@@ -152,7 +161,7 @@ func (n *Node) follow(s *slot) {
 
 // hear passes an event on, and keeps what a new controller would have to be told.
 func (n *Node) hear(s *slot, user queue.UID, event queue.Event) {
-	news, st := cluster.News{User: user, Event: event}, n.stays[event.Run]
+	news, st := cluster.News{User: user, Event: event}, n.stays[queue.Claim{User: user, Run: event.Run}]
 	switch {
 	case event.Kind == queue.Ended:
 		n.end(s, news)
@@ -168,9 +177,7 @@ func (n *Node) hear(s *slot, user queue.UID, event queue.Event) {
 
 // end keeps the end of a run, and its keeper, until the controller has stored it.
 func (n *Node) end(s *slot, news cluster.News) {
-	if st := n.stays[news.Event.Run]; st != nil && st.slot == s {
-		delete(n.stays, news.Event.Run)
-	}
+	delete(n.stays, queue.Claim{User: news.User, Run: news.Event.Run})
 	if s != nil {
 		delete(n.busy, s)
 		s.idleSince, s.unstored = time.Now(), s.unstored+1
@@ -179,11 +186,12 @@ func (n *Node) end(s *slot, news cluster.News) {
 	n.post(news)
 }
 
-// replay takes in a keeper's history. Its user could have forged that, so it takes no run from another keeper.
+// replay takes in a keeper's history.
 func (n *Node) replay(s *slot, history []queue.Event) {
 	for _, event := range history {
-		if _, busy := n.busy[s]; event.Kind == queue.Began && !busy && n.stays[event.Run] == nil {
-			n.busy[s], n.stays[event.Run] = event.Run, &stay{slot: s, user: s.User, leased: true}
+		claim := queue.Claim{User: s.User, Run: event.Run}
+		if _, busy := n.busy[s]; event.Kind == queue.Began && !busy && n.stays[claim] == nil {
+			n.busy[s], n.stays[claim] = event.Run, &stay{slot: s}
 		}
 		if run, busy := n.busy[s]; busy && event.Run == run {
 			n.hear(s, s.User, event)
@@ -218,29 +226,33 @@ func (n *Node) findKeepers() error {
 	if err != nil {
 		return err
 	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
+	var asking sync.WaitGroup // all at once, since each may be slow
 	for _, link := range links {
-		s := &slot{Link: link}
-		n.keepers[s] = true
-		if history, err := s.History(); err == nil {
-			n.replay(s, history)
-			go n.follow(s)
-		} else if !n.bury(s) {
-			n.doubted = append(n.doubted, s.User)
-		}
+		asking.Go(func() {
+			history, err := link.History()
+			n.mu.Lock()
+			defer n.mu.Unlock()
+			s := &slot{Link: link}
+			if n.keepers[s] = true; err == nil {
+				n.replay(s, history)
+				go n.follow(s)
+			} else if !n.bury(s) {
+				n.doubted = append(n.doubted, s.User)
+			}
+		})
 	}
+	asking.Wait()
 	return nil
 }
 
 // kept returns the runs that go on, and what is known of them.
-func (n *Node) kept() (runs []queue.Run, news []cluster.News) {
+func (n *Node) kept() (runs []queue.Claim, news []cluster.News) {
 	for run, st := range n.stays {
 		runs = append(runs, run)
-		began := cmp.Or(st.told[queue.Began], queue.Event{Kind: queue.Began, Run: run, At: time.Now()})
+		began := cmp.Or(st.told[queue.Began], queue.Event{Kind: queue.Began, Run: run.Run, At: time.Now()})
 		for _, event := range []queue.Event{began, st.told[queue.Moved], st.told[queue.Checkpointed]} {
 			if event.Kind != "" {
-				news = append(news, cluster.News{User: st.user, Event: event})
+				news = append(news, cluster.News{User: run.User, Event: event})
 			}
 		}
 	}

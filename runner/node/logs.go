@@ -43,7 +43,7 @@ func (n *Node) Logs(ctx context.Context, caller queue.User, request *api.LogRequ
 
 func (n *Node) readLog(_ context.Context, caller cluster.Caller, request *api.LogRequest) (*api.LogChunk, error) {
 	var chunk api.LogChunk
-	return &chunk, n.as(caller.User, func(folder spool.Spool) (err error) {
+	return &chunk, n.asVisitor(caller.User, func(folder spool.Spool) (err error) {
 		for i := 0; i < len(spool.Streams) && err == nil; i++ {
 			offset := request.Offsets[i]
 			if info, err := os.Stat(folder.Log(request.ID, spool.Streams[i])); err == nil && request.Tail > 0 {

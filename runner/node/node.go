@@ -12,6 +12,7 @@ import (
 
 	"github.com/acc/acc/runner/api"
 	"github.com/acc/acc/runner/cluster"
+	"github.com/acc/acc/runner/lease"
 	"github.com/acc/acc/runner/queue"
 	"github.com/acc/acc/runner/trust"
 )
@@ -48,12 +49,12 @@ type Node struct {
 	gauge    *gauge
 	attached chan struct{} // closed once the controller has first taken it in
 	wake     chan struct{} // there is news to post
-	spools   sync.Map      // of each UID, a *sync.RWMutex that keeps Sweep and Submit apart
+	spools   sync.Map      // of each UID, a *sync.RWMutex that keeps a sweep from files that are arriving
 
 	mu      sync.Mutex
 	keepers map[*slot]bool
 	busy    map[*slot]queue.Run
-	stays   map[queue.Run]*stay
+	stays   map[queue.Claim]*stay
 	visits  map[trust.Fingerprint]*visit
 	copies  map[queue.ID]func() // those under way, with what cancels each
 
@@ -64,8 +65,8 @@ type Node struct {
 	outbox []cluster.News // nil between sessions
 	ends   []ending
 	lease  time.Duration
-	// leaseEnd is when, by keeper.Now, leased jobs must be killed; 0 for never.
-	leaseEnd time.Duration
+	// leaseEnd is when leased jobs must be killed; 0 for never.
+	leaseEnd lease.Instant
 }
 
 // An ending is the end of a run, which the controller may not have stored yet.
@@ -81,7 +82,7 @@ type ending struct {
 func New(config Config) (*Node, error) {
 	n := &Node{
 		Config: config, gauge: newGauge(), attached: make(chan struct{}), wake: make(chan struct{}, 1),
-		keepers: make(map[*slot]bool), busy: make(map[*slot]queue.Run), stays: make(map[queue.Run]*stay),
+		keepers: make(map[*slot]bool), busy: make(map[*slot]queue.Run), stays: make(map[queue.Claim]*stay),
 		visits: make(map[trust.Fingerprint]*visit), copies: make(map[queue.ID]func()),
 	}
 	cluster.Handle(n.Net, cluster.Admit, n.admit)

@@ -10,22 +10,18 @@ import (
 
 	"github.com/acc/acc/runner/cluster"
 	"github.com/acc/acc/runner/keeper"
+	"github.com/acc/acc/runner/lease"
 	"github.com/acc/acc/runner/queue"
 )
 
 const heartbeat = 200 * time.Millisecond
-
-// A host's lease must outlast its leased jobs. They are killed half way through
-// it, which leaves time for a process of theirs on another host to notice.
-func killWithin(lease time.Duration) time.Duration    { return lease / 2 }
-func guestPatience(lease time.Duration) time.Duration { return lease * 2 / 5 }
 
 // A session is this host's time with one controller.
 type session struct {
 	*Node
 	cluster.Welcome
 	controller queue.Host
-	renewed    time.Duration // by keeper.Now
+	renewed    lease.Instant
 }
 
 // Run works for whoever is the controller, until ctx is done. It returns early
@@ -74,7 +70,7 @@ func (n *Node) abandon() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for run := range n.stays {
-		n.obey(queue.Order{Verb: queue.Cancel, Run: run})
+		n.obey(queue.Order{Verb: queue.Cancel, Claim: run})
 	}
 }
 
@@ -95,7 +91,7 @@ func (n *Node) hello() *cluster.Hello {
 func (n *Node) attach(ctx context.Context) (*session, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	asked := keeper.Now()
+	asked := lease.Now()
 	welcome, controller, err := cluster.Try(ctx, n.Net, cluster.Daemon(), cluster.Attach, n.hello())
 	if err != nil {
 		return nil, err
@@ -117,14 +113,14 @@ func (n *Node) attach(ctx context.Context) (*session, error) {
 }
 
 // renew needs n.mu, as do post and forgetStored. The lease has been renewed since that time.
-func (s *session) renew(since time.Duration) {
+func (s *session) renew(since lease.Instant) {
 	if s.renewed = since; s.Permanent {
 		return
 	}
-	s.leaseEnd = since + killWithin(s.Lease)
+	s.leaseEnd = since + queue.KillWithin(s.Lease)
 	for run, st := range s.stays {
 		if st.leased && st.slot != nil {
-			st.slot.Send(keeper.Order{Order: queue.Order{Verb: queue.Renew, Run: run}, Until: s.leaseEnd})
+			st.slot.Send(keeper.Order{Order: queue.Order{Verb: queue.Renew, Claim: run}, Until: s.leaseEnd})
 		}
 	}
 }
@@ -202,7 +198,7 @@ func (s *session) report(ctx context.Context) error {
 
 func (s *session) tell(ctx context.Context, last bool) error {
 	s.mu.Lock()
-	asked, told := keeper.Now(), len(s.ends)
+	asked, told := lease.Now(), len(s.ends)
 	report := &cluster.Report{Session: s.Session, News: s.outbox, Renew: !s.Permanent && asked-s.renewed > s.Lease/15, Last: last, Load: s.gauge.take()}
 	s.outbox = []cluster.News{}
 	s.mu.Unlock()
@@ -225,7 +221,7 @@ func (s *session) tell(ctx context.Context, last bool) error {
 		s.renew(asked)
 	}
 	if s.releaseKeepers(idleLife); receipt.Measure {
-		s.measure(keeper.Now() - asked)
+		s.measure(lease.Now() - asked)
 	}
 	return nil
 }

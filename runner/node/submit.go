@@ -64,6 +64,7 @@ func (n *Node) clone(ctx context.Context, caller cluster.Caller, c *cluster.Clon
 				return fmt.Errorf("cannot fork job %d: it has %s open for writing, and the copy would write over it", c.ID, manifest.Files[i].Path)
 			}
 			b.Commands = []queue.Command{{Program: kept, Args: queue.Convert[queue.Text](manifest.Args)}}
+			b.Journals = spool.PlaceJournals(b.Dir, n.Profile().Shared)
 			return nil
 		})
 	})
@@ -100,6 +101,7 @@ func (n *Node) prepare(caller queue.User, s *api.Submission) (*queue.Batch, erro
 		if _, err := os.Stat(string(s.Dir) + "/."); err != nil {
 			return fmt.Errorf("cannot run a job in %s: %w", s.Dir, errors.Unwrap(err))
 		}
+		b.Journals = spool.PlaceJournals(s.Dir, n.Profile().Shared)
 		if s.From != "" {
 			return keepImage(folder, b, s)
 		}

@@ -68,6 +68,18 @@ func (n *Node) as(user queue.User, use func(spool.Spool) error) error {
 	return <-result
 }
 
+// asVisitor is as, for a user whose groups may be another host's, and so mean nothing here.
+func (n *Node) asVisitor(visitor queue.User, use func(spool.Spool) error) error {
+	if visitor.UID == cluster.Daemon().UID {
+		return n.as(visitor, use)
+	}
+	user, err := cluster.Localize(visitor)
+	if err != nil {
+		user = queue.User{UID: visitor.UID, GID: cluster.NoGroup}
+	}
+	return n.as(user, use)
+}
+
 // assume keeps the thread's real uid, so that the user cannot signal it.
 func assume(user queue.User) error {
 	groups := make([]int, len(user.Groups))

@@ -50,7 +50,7 @@ func (n *Node) ticketFor(job queue.ID, id queue.HostID, user queue.User) (*remot
 		return nil, err
 	}
 	n.mu.Lock()
-	stay := &remote.Stay{Host: host.Name, Patience: guestPatience(n.lease)}
+	stay := &remote.Stay{Host: host.Name, Patience: queue.GuestPatience(n.lease)}
 	n.mu.Unlock()
 	stay.Shared = n.Profile().SharedWith(host.Profile)
 	ctx, cancel := context.WithTimeout(context.Background(), 2*stay.Patience)

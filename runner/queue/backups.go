@@ -58,9 +58,20 @@ func (r *Record) adoptBackup() {
 	r.Home, r.Backup, r.Portable, r.Saved = r.Backup, 0, false, true
 }
 
+// KillWithin is how far into its home's lease a leased job is killed. The rest
+// leaves time for its process on another host to notice.
+func KillWithin(lease time.Duration) time.Duration { return lease / 2 }
+
+// GuestPatience is how long such a process outlives its connection to home.
+func GuestPatience(lease time.Duration) time.Duration { return lease * 2 / 5 }
+
 // failOver gives a new home to the jobs that need nothing from one that is down.
 func (q *Queue) failOver(now time.Time) {
 	for _, j := range q.portable {
+		if j.State == Running && !j.Leased && !j.leasing {
+			j.leasing = true
+			q.order(j, Lease)
+		}
 		mayRun := (j.State == Running || j.doubtful) && !j.Leased
 		if mayRun || j.copying || q.Host(j.Home).presence != Down || q.Host(j.Backup).presence != Up {
 			continue
@@ -88,10 +99,13 @@ func (q *Queue) CheckRehome(j *Job, to *Host) error {
 		return j.checkMovable()
 	case home.presence != Up:
 		why = home.absence()
-	case j.Runs == 0:
+	case !j.hasRun():
 		why = "it has not started"
 	case why == "":
 		why = to.unfitFor(home)
+	}
+	if why == "" && to.limit().lacks(Quota{}, j.Limits) != "" {
+		why = "its limits are above the quota of " + to.Name
 	}
 	if why != "" {
 		return fmt.Errorf("cannot rehome job %d: %s", j.ID, why)

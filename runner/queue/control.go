@@ -101,7 +101,11 @@ func (q *Queue) Retry(j *Job, change Limits) error {
 	if j.State != Failed && j.State != Cancelled {
 		return j.cannot("retry")
 	}
-	return q.requeue(j, change, Record{ID: j.ID, Name: j.Name, Runs: j.Runs, Whereabouts: Whereabouts{Home: j.Home, Pinned: j.Pinned}})
+	next := Record{ID: j.ID, Name: j.Name, Runs: j.Runs, FalseStarts: j.FalseStarts, Whereabouts: Whereabouts{Home: j.Home, Pinned: j.Pinned}}
+	if wanted := q.Host(j.Batch.Host); wanted != nil && !wanted.Removed && (j.Movable() || !j.hasRun()) {
+		next.Want = wanted.ID
+	}
+	return q.requeue(j, change, next)
 }
 
 func (q *Queue) requeue(j *Job, change Limits, next Record) error {
@@ -112,11 +116,21 @@ func (q *Queue) requeue(j *Job, change Limits, next Record) error {
 	if err := q.checkAwaited(j.Batch); err != nil {
 		return err
 	}
-	q.update(j, func() { j.Record = next })
+	q.update(j, func() { j.Record, j.Batch.doomed = next, false })
+	for _, b := range q.dependents[j.ID] {
+		b.verdict = nil
+	}
 	return nil
 }
 
 func (q *Queue) checkAwaited(b *Batch) error {
+	if b.verdict == nil {
+		b.verdict = new(q.findUnmet(b))
+	}
+	return *b.verdict
+}
+
+func (q *Queue) findUnmet(b *Batch) error {
 	for _, id := range b.After {
 		if other := q.jobs[id]; other != nil && other.State.Ended() && other.State != Done {
 			return fmt.Errorf("cannot follow job %d, which %s: retry that first", id, other.State.told())
@@ -150,8 +164,8 @@ func (q *Queue) Limit(j *Job, change Limits) error {
 // Rename gives a job another name.
 func (q *Queue) Rename(j *Job, name Text) { q.update(j, func() { j.Name = name }) }
 
-// Clean forgets a user's batches whose jobs all ended before a time, and counts those jobs.
-func (q *Queue) Clean(user UID, before time.Time) (count int) {
+// Clean forgets a user's batches whose jobs all ended before a time, and returns them.
+func (q *Queue) Clean(user UID, before time.Time) []*Batch {
 	return q.forget(func(b *Batch) bool { return b.User.UID == user && b.endedBefore(before) })
 }
 
@@ -167,12 +181,12 @@ func (q *Queue) Retract(b *Batch, now time.Time) bool {
 }
 
 // forget is only for batches whose jobs have all ended.
-func (q *Queue) forget(picks func(*Batch) bool) (count int) {
+func (q *Queue) forget(picks func(*Batch) bool) (forgotten []*Batch) {
 	q.batches = slices.DeleteFunc(q.batches, func(b *Batch) bool {
 		if !picks(b) {
 			return false
 		}
-		count += b.Size()
+		forgotten = append(forgotten, b)
 		q.unstored.removed[b.First] = b
 		q.account(b.User.UID).jobs -= b.Size()
 		delete(q.tokens, token{b.User.UID, b.Token})
@@ -180,13 +194,14 @@ func (q *Queue) forget(picks func(*Batch) bool) (count int) {
 			id := b.jobs[i].ID
 			for _, dependent := range q.dependents[id] { // it has failed, and may now be retried
 				delete(dependent.awaited, id)
+				dependent.verdict = nil
 			}
 			delete(q.dependents, id)
 			delete(q.jobs, id)
 		}
 		return true
 	})
-	return count
+	return forgotten
 }
 
 func (b *Batch) endedBefore(t time.Time) bool {

@@ -117,6 +117,8 @@ type Setting struct {
 	Dir   Text        `json:"dir"`
 	Env   Environment `json:"env"`
 	Umask int         `json:"umask"`
+	// Journals, if Dir is shared, begins the paths of its jobs' journals, so that a new home finds them.
+	Journals Text `json:"journals,omitempty"`
 }
 
 // A Batch is one submission: a job for each command, or else one command with
@@ -138,6 +140,9 @@ type Batch struct {
 
 	jobs    []Job
 	awaited map[ID]bool // those of After that are not done
+	// These keep the work for long lists of After from growing with their square.
+	doomed  bool   // all its jobs have ended, since one of After did not succeed
+	verdict *error // what checkAwaited found, while that holds
 }
 
 // Size returns the number of jobs.
@@ -161,6 +166,8 @@ type Record struct {
 	Limits Limits `json:"limits"`
 	// Runs counts the times that the job has been handed to a keeper.
 	Runs int `json:"runs,omitempty"`
+	// FalseStarts counts the first of them, if they never reached one.
+	FalseStarts int `json:"false_starts,omitempty"`
 	// Moves counts the times that it went on in a new process.
 	Moves int `json:"moves,omitempty"`
 	Whereabouts
@@ -185,6 +192,8 @@ type Whereabouts struct {
 	// Host has its process, or last had. To will have, and holds a slot for it too.
 	Host HostID `json:"host,omitempty"`
 	To   HostID `json:"to,omitempty"`
+	// Site is where a job that is cleared is to run.
+	Site HostID `json:"site,omitempty"`
 	// Attempt numbers the moves that were ordered in this run, and RunMoves counts those that were made.
 	Attempt  int `json:"attempt,omitempty"`
 	RunMoves int `json:"run_moves,omitempty"`
@@ -223,8 +232,10 @@ type Job struct {
 	doubtful  bool      // the last controller cleared it, and its home has yet to say whether it started
 	held      bool
 	copying   bool
+	leasing   bool // its keeper has been told to Lease it
+	restUntil time.Time
 	lastMove  *Event
-	shunned   map[HostID]time.Time // until then
+	shunned   shunning
 }
 
 // Program returns what the job runs.

@@ -3,6 +3,7 @@ package queue
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -48,7 +49,7 @@ func (q *Queue) Move(j *Job, to *Host) (err error) {
 	case j.Host != to.ID:
 		if err = q.CheckMove(j, to); err == nil {
 			q.update(j, func() { j.To, j.Attempt = to.ID, j.Attempt+1 })
-			q.orderMove(j)
+			q.awaitStore(j)
 		}
 	}
 	if j.lastMove = nil; err != nil {
@@ -63,8 +64,29 @@ func (q *Queue) want(j *Job, host *Host) error {
 	if _, why := q.siteOn(&asked, host); why != "" {
 		return errors.New(why)
 	}
-	q.update(j, func() { j.Want, j.shunned = host.ID, nil })
+	if err := q.checkRoom(&asked, j.Limits); err != nil {
+		return err
+	}
+	q.update(j, func() { j.Want = host.ID })
 	return nil
+}
+
+// awaitStore has a move ordered once it is on disk, so that the next controller too keeps its slot free.
+func (q *Queue) awaitStore(j *Job) {
+	if j.Moving() {
+		q.unordered = append(q.unordered, j)
+	}
+}
+
+func (q *Queue) orderStoredMoves() {
+	q.unordered = slices.DeleteFunc(q.unordered, func(j *Job) bool {
+		if stored := q.isStored(j); stored || !j.Moving() {
+			q.orderMove(j)
+			return true
+		}
+		q.unstored.urgent = q.unstored.urgent || q.unstored.jobs[j.ID] != nil
+		return false
+	})
 }
 
 func (q *Queue) orderMove(j *Job) {
@@ -80,7 +102,7 @@ func (q *Queue) arrive(j *Job, e Event) {
 		return
 	}
 	if j.lastMove, j.Notice = &e, e.Text; e.Text != "" {
-		j.shun(j.To, e.At)
+		j.shunned.add(j.To, e.At)
 	}
 	q.update(j, func() {
 		j.Moves += e.Moves - j.RunMoves

@@ -15,11 +15,13 @@ type site struct{ host, home *Host }
 
 // origin is the host that has the job's program, and its image and logs if it has run.
 func (j *Job) origin() HostID {
-	if j.Runs > 0 {
+	if j.hasRun() {
 		return j.Home
 	}
 	return j.Batch.Origin
 }
+
+func (r *Record) hasRun() bool { return r.Runs > r.FalseStarts }
 
 // A lane is a user's jobs that can go to the same hosts. They start in order,
 // but do not hold up those of other lanes that can go elsewhere.
@@ -44,9 +46,9 @@ func (q *Queue) siteOn(j *Job, h *Host) (_ site, why string) {
 		return site{h, h}, ""
 	case origin.presence != Up || origin.closing:
 		return site{}, origin.absence()
-	case !j.Movable() && j.Runs == 0 && j.Want == h.ID:
+	case !j.Movable() && !j.hasRun() && j.Want == h.ID:
 		return site{h, h}, ""
-	case j.Runs == 0 && h.unfitFor(origin) == "" && Within(h.SharedWith(origin.Profile), string(j.Batch.Dir)):
+	case !j.hasRun() && !j.Program().Image && h.unfitFor(origin) == "" && Within(h.SharedWith(origin.Profile), string(j.Batch.Dir)):
 		return site{h, h}, ""
 	case !j.Movable():
 		return site{}, fmt.Sprintf("its files are on %s, and only a program that accbuild built can reach them from afar", origin.Name)
@@ -57,7 +59,7 @@ func (q *Queue) siteOn(j *Job, h *Host) (_ site, why string) {
 // sites lists where a queued job could run if there were room.
 func (q *Queue) sites(j *Job, now time.Time) (sites []site) {
 	for _, h := range q.hosts {
-		if j.Want != 0 && j.Want != h.ID || j.Shuns(h.ID, now) || h.limit().lacks(Quota{}, j.Limits) != "" {
+		if j.Want != 0 && j.Want != h.ID || q.avoids(j, h, now) || h.limit().lacks(Quota{}, j.Limits) != "" {
 			continue
 		}
 		if s, why := q.siteOn(j, h); why == "" {
@@ -85,7 +87,7 @@ func (r round) best(q *Queue, j *Job, sites []site) (site, bool) {
 		return site{}, false
 	}
 	rank := func(s site) []float64 {
-		return []float64{unless(j.Cleared && s.home.ID == j.Home), r.burden(q, j, s), unless(s.host.ID == j.origin()),
+		return []float64{unless(j.Cleared && s.host.ID == j.Site), r.burden(q, j, s), unless(s.host.ID == j.origin()),
 			float64(r.used(s.host).Slots) / float64(s.host.limit().Slots)}
 	}
 	return slices.MinFunc(sites, func(a, b site) int { return slices.Compare(rank(a), rank(b)) }), true
@@ -98,9 +100,23 @@ func unless(condition bool) float64 {
 	return 1
 }
 
-func (j *Job) shun(host HostID, now time.Time) {
-	if j.shunned == nil {
-		j.shunned = make(map[HostID]time.Time)
+// A shunning holds until when each host is to be avoided.
+type shunning map[HostID]time.Time
+
+func (s *shunning) add(host HostID, now time.Time) {
+	if *s == nil {
+		*s = make(shunning)
 	}
-	j.shunned[host] = now.Add(shunFor)
+	(*s)[host] = now.Add(shunFor)
+}
+
+// shun keeps a user's jobs from starting on a host that has failed one, or it could fail them all in turn.
+func (q *Queue) shun(j *Job, host HostID, now time.Time) {
+	j.shunned.add(host, now)
+	q.account(j.Batch.User.UID).shunned.add(host, now)
+}
+
+func (q *Queue) avoids(j *Job, h *Host, now time.Time) bool {
+	chosen := h.ID == j.origin() || h.ID == j.Want
+	return now.Before(j.restUntil) || !chosen && now.Before(q.account(j.Batch.User.UID).shunned[h.ID])
 }

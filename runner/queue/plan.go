@@ -32,6 +32,7 @@ func (q *Queue) whyHalted() string {
 func (q *Queue) Plan(now time.Time) []Order {
 	q.plans++
 	if q.whyHalted() == "" {
+		q.orderStoredMoves()
 		q.failOver(now)
 		due, blocked := q.choose(now)
 		q.start(due, now)
@@ -142,9 +143,9 @@ func (q *Queue) start(due []choice, now time.Time) {
 	inTurn := true
 	for _, c := range due {
 		j := c.Job
-		q.clear(j, c.home)
+		q.clear(j, c.site)
 		if inTurn = inTurn && q.isStored(j); inTurn {
-			q.beginOn(j, c.host.ID, now)
+			q.begin(j, now)
 			q.order(j, Start).Task = q.task(j)
 			q.orderMove(j)
 		} else if q.unstored.jobs[j.ID] != nil {
@@ -153,10 +154,9 @@ func (q *Queue) start(due []choice, now time.Time) {
 	}
 }
 
-func (q *Queue) clear(j *Job, home *Host) {
-	if j.wantedIn = q.plans; !j.Cleared || j.Home != home.ID {
-		leased := j.Movable() && Within(home.Shared, string(j.Batch.Dir))
-		q.update(j, func() { j.Cleared, j.Home, j.Leased = true, home.ID, leased })
+func (q *Queue) clear(j *Job, s site) {
+	if j.wantedIn = q.plans; !j.Cleared || j.Home != s.home.ID || j.Site != s.host.ID {
+		q.update(j, func() { j.Cleared, j.Home, j.Site, j.Leased = true, s.home.ID, s.host.ID, j.Portable })
 		q.unstored.urgent = true
 	}
 }
@@ -176,7 +176,7 @@ func (q *Queue) clearAhead(now time.Time) {
 		topUp := len(next) > 0 && !next[len(next)/2].Cleared
 		for _, j := range next {
 			if j.wantedIn != q.plans && (topUp || j.Cleared) {
-				q.clear(j, home)
+				q.clear(j, site{home, home})
 			}
 		}
 	}

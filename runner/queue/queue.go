@@ -37,6 +37,8 @@ type Queue struct {
 	Admin UID
 	// Turn is how long a movable job may keep a slot from a user who has as good a claim.
 	Turn time.Duration
+	// Lease is how long a host that has fallen silent may still run leased jobs.
+	Lease time.Duration
 	// Burden, if set, steers jobs away from an origin that is busy or slow.
 	Burden Burden
 
@@ -53,6 +55,7 @@ type Queue struct {
 	cleared    map[ID]*Job
 	portable   map[ID]*Job
 	doubtful   []*Job
+	unordered  []*Job // their moves wait for the disk
 
 	plans, starts uint64
 	orders        []Order
@@ -72,6 +75,7 @@ type account struct {
 	used      Quota
 	ready     map[lane]*btree.BTreeG[*Job] // queued, and waiting for no other job
 	lastStart uint64
+	shunned   shunning
 	// Until briskUntil, this many of the ready jobs of one lane are cleared ahead.
 	brisk      lane
 	ahead      int

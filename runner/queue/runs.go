@@ -15,6 +15,12 @@ type Run struct {
 	Number int `json:"number"`
 }
 
+// A Claim is a run as one user's keeper tells of it. It counts only if the job is that user's.
+type Claim struct {
+	User UID `json:"user"`
+	Run  Run `json:"run"`
+}
+
 // A Verb says what an order asks of a keeper.
 type Verb string
 
@@ -27,13 +33,14 @@ const (
 	SetLimits Verb = "limits"
 	Move      Verb = "move"   // To, Attempt, Owner: answered by Moved
 	Answer    Verb = "answer" // to a Wants that leads to no Move: To.Name, and any Refusal
+	Lease     Verb = "lease"  // end it before the home's lease ends: answered by Leased
 	Renew     Verb = "renew"  // from the keeper's own host
 )
 
 // An Order is for the keeper of a run.
 type Order struct {
-	Verb   Verb   `json:"verb"`
-	Run    Run    `json:"run"`
+	Verb Verb `json:"verb"`
+	Claim
 	Limits Limits `json:"limits"`
 	Task   *Task  `json:"task,omitempty"` // of a Start
 
@@ -74,6 +81,7 @@ const (
 	SaveEnded    Kind = "save-ended"   // Text, if it was refused
 	StopRefused  Kind = "stop-refused" // Text
 	Checkpointed Kind = "checkpointed"
+	Leased       Kind = "leased"
 	Wants        Kind = "wants" // the program asks to go to the host named in Text
 	Moved        Kind = "moved" // Arrival, and Text if it failed
 	Ended        Kind = "ended" // Usage and Ending
@@ -107,6 +115,8 @@ type Ending struct {
 	Result *Result `json:"result,omitempty"`
 	// Trouble says how another host failed it, if that is why it has to go on from its image.
 	Trouble string `json:"trouble,omitempty"`
+	// Unstarted says that its home could not give it to a keeper.
+	Unstarted bool `json:"unstarted,omitempty"`
 	// Stopped says that it was saved as it ended, and HasImage that it has been at some time.
 	Stopped  bool          `json:"stopped,omitempty"`
 	HasImage bool          `json:"has_image,omitempty"`
@@ -126,6 +136,8 @@ func Cancellation(at time.Time) *Result {
 
 func (j *Job) run() Run { return Run{j.ID, j.Runs} }
 
+func (j *Job) claim() Claim { return Claim{j.Batch.User.UID, j.run()} }
+
 func (q *Queue) task(j *Job) *Task {
 	task := &Task{
 		Setting: j.Batch.Setting, Command: Command{j.Program(), j.args()}, Index: j.index(), Restore: j.Saved, Ran: j.Ran,
@@ -138,27 +150,40 @@ func (q *Queue) task(j *Job) *Task {
 }
 
 func (q *Queue) order(j *Job, verb Verb) *Order {
-	q.orders = append(q.orders, Order{Verb: verb, Run: j.run(), Limits: j.Limits, Home: j.Home})
+	q.orders = append(q.orders, Order{Verb: verb, Claim: j.claim(), Limits: j.Limits, Home: j.Home})
 	return &q.orders[len(q.orders)-1]
 }
 
-// begin begins a run at the home for which the job is cleared.
-func (q *Queue) begin(j *Job, at time.Time) { q.beginOn(j, j.Home, at) }
-
-func (q *Queue) beginOn(j *Job, host HostID, at time.Time) {
+// begin begins a run where the job is cleared for.
+func (q *Queue) begin(j *Job, at time.Time) {
 	q.starts++
 	q.account(j.Batch.User.UID).lastStart = q.starts
 	q.update(j, func() {
-		j.State, j.Runs, j.Began, j.Notice, j.RunMoves = Running, j.Runs+1, at, "", 0
-		if host == j.Home {
-			j.Host, j.Want, j.Attempt = host, 0, 0
+		j.State, j.Runs, j.Began, j.Notice, j.RunMoves, j.leasing = Running, j.Runs+1, at, "", 0, false
+		if j.Site == j.Home {
+			j.Host, j.Want, j.Attempt = j.Home, 0, 0
 		} else { // it passes through its home, and needs no slot there
-			j.Host, j.To, j.Attempt = 0, host, 1
+			j.Host, j.To, j.Attempt = 0, j.Site, 1
 		}
-		if j.Saved {
+		if j.Site = 0; j.Saved {
 			j.Moves++
 		}
 	})
+}
+
+// runOf returns the job whose run that is, if it is going on at that home.
+func (q *Queue) runOf(home HostID, c Claim, at time.Time) *Job {
+	j := q.jobs[c.Run.Job]
+	if j == nil || j.Batch.User.UID != c.User || j.Home != home {
+		return nil
+	}
+	if j.Cleared && c.Run.Number == j.Runs+1 { // its start was never stored
+		q.begin(j, at)
+	}
+	if j.State != Running || c.Run != j.run() {
+		return nil
+	}
+	return j
 }
 
 func (q *Queue) stop(j *Job, why intent) {
@@ -178,14 +203,8 @@ func (q *Queue) orderStop(j *Job) {
 // forge events, so they reach no one else's jobs. An event may be applied twice.
 // It returns the job, unless the event is of no run that is going on.
 func (q *Queue) Apply(home HostID, user UID, e Event) *Job {
-	j := q.jobs[e.Run.Job]
-	if j == nil || j.Batch.User.UID != user || j.Home != home {
-		return nil
-	}
-	if j.Cleared && e.Run.Number == j.Runs+1 { // its start was never stored
-		q.begin(j, e.At)
-	}
-	if j.State != Running || e.Run != j.run() {
+	j := q.runOf(home, Claim{user, e.Run}, e.At)
+	if j == nil {
 		return nil
 	}
 	switch e.Kind {
@@ -199,6 +218,8 @@ func (q *Queue) Apply(home HostID, user UID, e Event) *Job {
 		if j.Notice, j.refusal, j.refusedAt = e.Text, e.Text, e.At; j.Intent != toCancel {
 			q.update(j, func() { j.Intent = "" })
 		}
+	case Leased:
+		q.update(j, func() { j.Leased = j.leasing || j.Leased })
 	case Wants:
 		q.grant(j, e.Text)
 	case Moved:
@@ -219,9 +240,15 @@ func (q *Queue) Apply(home HostID, user UID, e Event) *Job {
 func (q *Queue) endRun(j *Job, e Ending, at time.Time) {
 	result := e.Result
 	if j.Notice = e.Trouble; e.Trouble != "" {
-		j.shun(cmp.Or(j.Host, j.To), at)
+		q.shun(j, cmp.Or(j.Host, j.To), at)
 		if result == nil && j.Want != 0 { // trying again would not help
 			result, e.Stopped, j.Want = &Result{ExitCode: ExitLost, Reason: e.Trouble, At: at}, false, 0
+		}
+	}
+	if e.Unstarted && j.FalseStarts == j.Runs-1 { // nothing of it is on that host
+		if j.FalseStarts++; j.Home != j.Batch.Origin && j.Home != j.Batch.Host {
+			q.shun(j, j.Home, at)
+			j.Notice, result = result.Reason, nil
 		}
 	}
 	switch {
@@ -242,10 +269,14 @@ func (q *Queue) endRun(j *Job, e Ending, at time.Time) {
 func (q *Queue) finish(j *Job, state State, result *Result) {
 	q.update(j, func() { j.State, j.Result = state, result })
 	for _, b := range q.dependents[j.ID] {
-		if state == Done {
+		if b.verdict = nil; state == Done {
 			q.release(b, j.ID)
 			continue
 		}
+		if b.doomed {
+			continue
+		}
+		b.doomed = true
 		unmet := &Result{ExitCode: ExitLost, Reason: fmt.Sprintf("it was to follow job %d, which %s", j.ID, state.told()), At: result.At}
 		for i := range b.jobs {
 			if !b.jobs[i].State.Ended() {
@@ -269,13 +300,15 @@ func (q *Queue) release(b *Batch, awaited ID) {
 
 // Lose settles a run whose keeper has gone, once all its events have been
 // applied. Certain says that those events are all that happened.
-func (q *Queue) Lose(home HostID, run Run, certain bool, now time.Time) {
-	j := q.jobs[run.Job]
-	switch {
-	case j == nil || j.Home != home || j.State != Running || j.run() != run:
+func (q *Queue) Lose(home HostID, c Claim, certain bool, now time.Time) {
+	switch j := q.runOf(home, c, now); {
+	case j == nil:
 	case certain: // it never started
 		q.endRun(j, Ending{}, now)
 	case j.Movable(): // its next keeper will fail it if there is no checkpoint
+		if j.Host != j.Home || j.Moving() { // its process elsewhere may not have heard
+			j.restUntil = now.Add(GuestPatience(q.Lease))
+		}
 		q.update(j, func() { j.Saved = true })
 		q.endRun(j, Ending{}, now)
 	default:
@@ -287,7 +320,7 @@ func (q *Queue) Lose(home HostID, run Run, certain bool, now time.Time) {
 // Recover settles the jobs of a home that has attached, once the events of all
 // its keepers have been applied. Kept holds the runs that go on. Certain says of
 // a user whether those events are all that happened.
-func (q *Queue) Recover(home HostID, kept map[Run]bool, certain func(UID) bool, now time.Time) {
+func (q *Queue) Recover(home HostID, kept map[Claim]bool, certain func(UID) bool, now time.Time) {
 	for _, j := range q.doubtful {
 		switch {
 		case !j.doubtful || j.Home != home:
@@ -301,19 +334,21 @@ func (q *Queue) Recover(home HostID, kept map[Run]bool, certain func(UID) bool, 
 	for _, j := range inOrder(q.running) {
 		switch {
 		case j.Home != home:
-		case kept[j.run()]: // these may not have reached it
+		case kept[j.claim()]: // these may not have reached it
 			q.order(j, SetLimits)
-			q.orderMove(j)
+			if q.awaitStore(j); j.Leased || j.leasing {
+				q.order(j, Lease)
+			}
 			if q.orderStop(j); j.saving {
 				q.order(j, Save)
 			}
 		default:
-			q.Lose(home, j.run(), certain(j.Batch.User.UID), now)
+			q.Lose(home, j.claim(), certain(j.Batch.User.UID), now)
 		}
 	}
-	for run := range kept { // it was given up, cancelled or cleaned away meanwhile
-		if j := q.jobs[run.Job]; j == nil || j.Home != home || j.State != Running || j.run() != run {
-			q.orders = append(q.orders, Order{Verb: Cancel, Run: run, Home: home})
+	for c := range kept {
+		if q.runOf(home, c, now) == nil { // it was given up, cancelled or cleaned away meanwhile
+			q.orders = append(q.orders, Order{Verb: Cancel, Claim: c, Home: home})
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -108,7 +107,6 @@ func (w *world) deliver() {
 				s.told = order.Verb
 			case order.Attempt > s.attempt:
 				s.move, s.attempt = &order, order.Attempt
-				w.arrive(s) // at once, since a move that is under way while its order is forgotten could pass a limit
 			}
 			continue
 		}
@@ -140,6 +138,10 @@ func (w *world) deliver() {
 
 // arrive ends a move, of which one in five fails.
 func (w *world) arrive(s *stay) {
+	if s.move == nil {
+		return
+	}
+	defer func() { s.move = nil }()
 	event := Event{Kind: Moved, Run: s.Run, At: w.now}
 	switch fails := w.random.IntN(5) == 0; {
 	case fails && s.at == 0:
@@ -205,11 +207,12 @@ func (w *world) attach(id HostID, rebooted bool) {
 		w.Fatal(err)
 	}
 	w.SetPresence(id, Silent)
-	kept := make(map[Run]bool)
+	kept := make(map[Claim]bool)
 	for _, event := range w.history[id] {
 		w.Apply(id, w.owners[event.Run.Job], event)
-		if kept[event.Run] = true; event.Kind == Ended {
-			delete(kept, event.Run)
+		claim := Claim{w.owners[event.Run.Job], event.Run}
+		if kept[claim] = true; event.Kind == Ended {
+			delete(kept, claim)
 		}
 	}
 	w.Recover(id, kept, func(UID) bool { return !rebooted }, w.now)
@@ -230,8 +233,7 @@ func (w *world) settle() {
 		w.commit()
 		w.deliver()
 		for _, id := range w.staying() {
-			if s := w.stays[id]; s.told != "" || s.at == 0 && w.jobs[id].To == 0 { // the latter has waited for a Move in vain
-				s.told = cmp.Or(s.told, Stop)
+			if w.arrive(w.stays[id]); w.stays[id].told != "" {
 				w.end(id, time.Second)
 			}
 		}
@@ -265,7 +267,9 @@ func (w *world) step(reboots bool) {
 		w.attach(w.someHost(), false)
 	case roll < 25 && some != nil:
 		_ = w.Move(some, w.Host(w.someHost())) // many cannot
-	case roll < 55:
+	case roll < 33 && len(w.stays) > 0:
+		w.arrive(w.stays[w.staying()[w.random.IntN(len(w.stays))]])
+	case roll < 60:
 		w.write(w.random.IntN(20) > 0, w.random.IntN(20) > 0)
 	case roll < 80:
 		w.deliver()
@@ -384,4 +388,62 @@ func TestOnlyABatchThatIsNotStoredCanBeRetracted(t *testing.T) {
 		t.Error("want the second batch retracted, and not the first")
 	}
 	w.expectRunning("[1]")
+}
+
+func TestALostKeeperOfAnotherUserChangesNothing(t *testing.T) {
+	w := newWorld(t, 0, Quota{Slots: 1})
+	w.submit(1, 1, false, 0)
+	w.expectRunning("[1]")
+	if w.Lose(1, Claim{2, w.stays[1].Run}, true, w.now); w.jobs[1].State != Running {
+		t.Errorf("the job is %s", w.jobs[1].State)
+	}
+}
+
+func TestAStartThatWasNeverStoredIsNotRepeated(t *testing.T) {
+	w := newWorld(t, 0, Quota{Slots: 1})
+	w.submit(1, 1, false, 0)
+	w.plan()
+	w.commit()
+	w.plan()
+	w.deliver()
+	w.Queue = Load(Changes{w.disk.Settings, w.disk.Hosts, []*Batch{w.disk.Batches[1]}, []Record{w.disk.Records[1]}, nil})
+	w.Lose(1, w.stays[1].Claim, false, w.now)
+	if w.Recover(1, nil, func(UID) bool { return true }, w.now); w.jobs[1].State != Failed {
+		t.Errorf("the job is %s, want it failed as interrupted", w.jobs[1].State)
+	}
+}
+
+func TestAHostThatCannotStartJobsFailsNone(t *testing.T) {
+	w := newCluster(t, 0, Quota{Slots: 1}, 2)
+	w.submit(1, 3, false, 0)
+	w.jobs[1].Batch.Dir = "/shared"
+	w.expectRunning("[1 2]")
+	w.tell(w.stays[2], Event{Kind: Ended, Run: w.stays[2].Run, At: w.now, Ending: Ending{Result: &Result{ExitCode: ExitLost}, Unstarted: true}})
+	delete(w.stays, 2)
+	w.fresh = w.fresh[:1]
+	w.expectRunning("[1]")
+	w.end(1, time.Second)
+	if w.expectRunning("[2]"); w.jobs[2].Home != w.jobs[2].Batch.Origin {
+		t.Errorf("the job went back to host %d", w.jobs[2].Home)
+	}
+}
+
+// With work that grew as the square, this would take hours.
+func TestALongListOfJobsToFollow(t *testing.T) {
+	const size = 100_000
+	w := newWorld(t, 0, Quota{Slots: 1})
+	w.submit(1, size, false, 0)
+	w.submit(1, size, false, 0, slices.Sorted(maps.Keys(w.jobs))...)
+	jobs := w.Visible(0)
+	for _, j := range jobs[:size] {
+		w.Cancel(j, w.now)
+	}
+	if err := w.Retry(jobs[size], Limits{}); err == nil {
+		t.Error("a job was retried before those that it follows")
+	}
+	for _, j := range jobs {
+		if err := w.Retry(j, Limits{}); err != nil {
+			t.Fatal(err)
+		}
+	}
 }

@@ -15,11 +15,13 @@ type View struct {
 	State State  `json:"state"`
 	Host  string `json:"host"`
 	// Home is where its files are, Backup where a copy of its checkpoint is, and To where it is moving.
-	Backup  string `json:"backup,omitempty"`
-	Home    string `json:"home,omitempty"`
-	To      string `json:"to,omitempty"`
-	Movable bool   `json:"movable,omitempty"`
-	Pinned  bool   `json:"pinned,omitempty"`
+	Backup string `json:"backup,omitempty"`
+	Home   string `json:"home,omitempty"`
+	To     string `json:"to,omitempty"`
+	// Portable says that it would go on from that copy if its home were lost.
+	Portable bool `json:"portable,omitempty"`
+	Movable  bool `json:"movable,omitempty"`
+	Pinned   bool `json:"pinned,omitempty"`
 	// Moves counts the times that it has gone on in a new process.
 	Moves int    `json:"moves"`
 	Units uint64 `json:"units"`
@@ -44,11 +46,11 @@ func (q *Queue) Views(jobs []*Job, now time.Time) []View {
 			ID: j.ID, Name: j.name(), User: j.Batch.User.Name, State: j.State, Movable: j.Movable(), Pinned: j.Pinned,
 			Moves: j.Moves, Units: j.Usage.Units, PeakLive: j.Usage.PeakLive, Seconds: j.Ran.Seconds(),
 		}
-		if j.Runs > 0 {
+		if j.hasRun() {
 			v.Host, v.Home = q.Host(cmp.Or(j.Host, j.To, j.Home)).Name, q.Host(j.Home).Name
 		}
 		if j.Backup != 0 {
-			v.Backup = q.Host(j.Backup).Name
+			v.Backup, v.Portable = q.Host(j.Backup).Name, j.Portable && (j.Leased || j.State != Running)
 		}
 		if j.Moving() {
 			v.State, v.To = Moving, q.Host(j.To).Name

@@ -7,10 +7,10 @@ import (
 	"os"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/acc/acc/rtlib/control"
 	"github.com/acc/acc/runner/deputy"
+	"github.com/acc/acc/runner/lease"
 	"github.com/acc/acc/runner/process"
 )
 
@@ -31,8 +31,8 @@ type Guest struct {
 	mu          sync.Mutex
 	process     *process.Process
 	detach      func()
-	lease       *time.Timer
-	lastAnswer  time.Time
+	lease       *lease.Timer
+	lastAnswer  lease.Instant
 	resumptions int
 }
 
@@ -50,7 +50,7 @@ func Host(stay Stay, lines [Lines]*os.File, binaries Cache) error {
 	go func() { _ = secured.Handshake() }() // ahead of the pause; a failure shows again in use
 	g := &Guest{
 		stay: stay, binaries: binaries, state: newStateStream(secured), calls: lines[callLine],
-		steps: make(chan func()), news: make(chan News, control.Slots), over: make(chan struct{}), lastAnswer: time.Now(),
+		steps: make(chan func()), news: make(chan News, control.Slots), over: make(chan struct{}), lastAnswer: lease.Now(),
 	}
 	g.end = sync.OnceFunc(func() {
 		g.mu.Lock()
@@ -60,7 +60,11 @@ func Host(stay Stay, lines [Lines]*os.File, binaries Cache) error {
 		}
 		_, _ = orders.Close(), state.Close()
 	})
-	g.lease = time.AfterFunc(stay.Patience, g.end)
+	var err error
+	if g.lease, err = lease.Start(g.lastAnswer+stay.Patience, g.end); err != nil {
+		return err
+	}
+	defer g.lease.Stop()
 	server := rpc.NewServer()
 	if err := server.Register(g); err != nil {
 		return err
@@ -193,8 +197,8 @@ func (g *Guest) discard() {
 func (g *Guest) Beat(_ None, meter *control.Meter) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.lease.Reset(time.Until(g.lastAnswer.Add(g.stay.Patience)))
-	if g.lastAnswer = time.Now(); g.process != nil {
+	g.lease.Extend(g.lastAnswer + g.stay.Patience)
+	if g.lastAnswer = lease.Now(); g.process != nil {
 		*meter = g.process.Meter()
 	}
 	return nil
