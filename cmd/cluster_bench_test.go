@@ -10,9 +10,9 @@ import (
 	"github.com/acc/acc/runner/queue"
 )
 
-// BenchmarkClusterMove moves three jobs from home, on to a third host and back,
-// over links of 1 Gbit/s. It reports medians. The smallest job's pause is a
-// move's fixed cost, and the largest gives the cost of a byte.
+// BenchmarkClusterMove takes a new job each round from home to another host, on
+// to a third, home, and out again, over links of 1 Gbit/s. It reports medians.
+// The smallest job's pause is a move's fixed cost, and the others give the cost of a byte.
 func BenchmarkClusterMove(b *testing.B) {
 	const linkRate = 1e9 / 8
 	s := newSite(b, 3)
@@ -24,37 +24,41 @@ func BenchmarkClusterMove(b *testing.B) {
 	a.install(acctest.Build(b, "accbuild", acctest.Path("bench/heaps")), "heaps")
 	var fixed float64
 	for _, shape := range []string{"small", "nodes", "floats"} {
-		id := a.submit("--every", "none", "./heaps", shape)
-		a.do("pin", id)
-		a.awaitLog(id, "ready")
-		a.do("move", id, "b") // to have the binary and a checkpoint where they belong
-		a.do("move", id, "c")
-		a.do("move", id, "a")
 		b.Run(shape, func(b *testing.B) {
-			number, _ := strconv.ParseUint(id, 10, 64)
 			figures := medians{}
 			for b.Loop() {
-				for _, leg := range []struct{ name, to string }{{"out", "b"}, {"onward", "c"}, {"home", "a"}} {
-					began := time.Now()
-					moved, err := api.Call(b.Context(), api.Client{Dir: a.queue}, api.Move, api.MoveRequest{ID: queue.ID(number), Host: leg.to})
-					if err != nil {
-						b.Fatal(err)
-					}
+				id := a.submit("--every", "none", "./heaps", shape)
+				a.do("pin", id)
+				a.awaitLog(id, "ready")
+				for _, leg := range []struct{ name, to string }{{"out", "b"}, {"onward", "c"}, {"home", "a"}, {"again", "b"}} {
+					moved, took := a.timeMove(id, leg.to)
 					pause := milliseconds(moved.Pause)
-					if figures.add("pause-"+leg.name+"-ms", pause); leg.name != "out" {
-						continue
-					}
-					figures.add("whole-out-ms", milliseconds(time.Since(began)))
-					if figures.add("MB", float64(moved.Bytes)/1e6); shape != "small" {
+					figures.add(leg.name+"-MB", float64(moved.Bytes)/1e6)
+					figures.add(leg.name+"-pause-ms", pause)
+					if figures.add(leg.name+"-call-ms", milliseconds(took)); leg.name == "out" && shape == "floats" {
 						figures.add("ns/byte", (pause-fixed)*1e6/float64(moved.Bytes))
 						figures.add("pause/link", moved.Pause.Seconds()*linkRate/float64(moved.Bytes))
 					}
 				}
+				a.do("cancel", id)
 			}
 			if figures.report(b); shape == "small" {
-				fixed = figures.of("pause-out-ms")
+				fixed = figures.of("out-pause-ms")
 			}
 		})
-		a.do("cancel", id)
 	}
+}
+
+// timeMove first waits for any copy of a checkpoint, which would share the link.
+func (h *host) timeMove(id, to string) (*api.Moved, time.Duration) {
+	if h.jobs(id)[0].Backup == "" {
+		h.do("save", id, "copy.image")
+		h.awaitCopy(id)
+	}
+	number, err := strconv.ParseUint(id, 10, 64)
+	h.check(err)
+	began := time.Now()
+	moved, err := api.Call(h.Context(), api.Client{Dir: h.queue}, api.Move, api.MoveRequest{ID: queue.ID(number), Host: to})
+	h.check(err)
+	return moved, time.Since(began)
 }

@@ -133,7 +133,7 @@ func TestClusterOutlastsAHome(t *testing.T) {
 	s := newSite(t, 3)
 	s.needNamespaces()
 	a, b, _ := s.form("--lease", "4s").three()
-	portable := b.in(s.shared).startRows("--every", "1s", "./rows", "out", "closed")
+	portable := b.in(s.shared).startRows("--every", "300ms", "./rows", "out", "closed")
 	rooted := b.startRows("--every", "300ms", "./rows", "out")
 	a.await(`"portable":true`, func() string { return a.do("ls", "--json", portable) })
 

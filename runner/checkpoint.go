@@ -82,11 +82,20 @@ func (j *job) checkpoint(then sequel) error {
 	} else {
 		j.store.GoOn()
 	}
-	j.watcher.Forget(files.Checkpoint(&j.manifest), files.Checkpoint(&manifest))
+	j.trimJournal(&manifest)
 	j.manifest = manifest
 	j.report.Checkpoints, j.report.ImageBytes, j.report.WrittenBytes = manifest.Checkpoints, save.Size(), save.Written()
 	j.report.StopMS, j.report.PauseMS = milliseconds(stop), milliseconds(pause)
 	return nil
+}
+
+// trimJournal keeps what it takes to go on from any checkpoint that still exists.
+func (j *job) trimJournal(newest *image.Manifest) {
+	copied := image.Manifest{Job: newest.Job}
+	if j.Copied != nil {
+		copied.Saved = j.Copied()
+	}
+	j.watcher.Forget(files.Checkpoint(&copied), files.Checkpoint(&j.manifest), files.Checkpoint(newest))
 }
 
 // beginSave does what it can while the program still runs.

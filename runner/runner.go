@@ -42,6 +42,8 @@ type Config struct {
 	Image string
 	// Journal is the folder for the journal of the job's files; by default, beside the image.
 	Journal string
+	// Copied, if not nil, returns when the checkpoint was saved from which another host may go on.
+	Copied func() time.Time
 	// Profile is a file for the units and bytes of this run, by function.
 	Profile string
 	// Exec is a command through which the binary is started.

@@ -167,8 +167,9 @@ type Copying struct {
 	Again bool `json:"again,omitempty"`
 }
 
-// Copied says what the job would lack on that host.
+// Copied says when the image was saved, and what the job would lack on that host.
 type Copied struct {
+	Saved time.Time `json:"saved"`
 	// Needs names an open file of the image's that is not shared, if there is one.
 	Needs string `json:"needs,omitempty"`
 	// SharesDir says that its working directory is shared, and HasDir that one of that name exists.

@@ -60,7 +60,7 @@ func (c *Controller) backUp(j *queue.Job, except []queue.HostID) (refuser queue.
 		}
 	}
 	c.mu.Lock()
-	c.queue.BackedUp(j, c.queue.Host(to.ID), copied.SharesDir && copied.Needs == "")
+	c.queue.BackedUp(j, c.queue.Host(to.ID), copied.Saved, copied.SharesDir && copied.Needs == "")
 	c.mu.Unlock()
 	if before.ID != 0 && before.ID != to.ID && c.sync(c.life) == nil {
 		c.drop(j, before)

@@ -26,6 +26,7 @@ func (r *run) host() runner.Report {
 		Limits:   programLimits(r.currentLimits()).Over(image.Lifted), // none comes from an image
 		Files:    map[int]*os.File{0: r.null, 1: r.logs[0].writer, 2: r.logs[1].writer},
 		Requests: r.requests,
+		Copied:   func() time.Time { return *r.copied.Load() },
 		GoTo:     r.goTo,
 		Logs:     &r.logs,
 		Log:      r,

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -34,7 +35,8 @@ type run struct {
 	killed   context.Context
 	cancel   context.CancelFunc
 
-	unleased bool // it needs a lease, and could get no timer
+	unleased bool                      // it needs a lease, and could get no timer
+	copied   atomic.Pointer[time.Time] // as in the latest Start or Lease
 	moves    chan Order
 	attempt  int // of the latest Move that was taken
 	// These belong to the runner's goroutine.
@@ -57,6 +59,7 @@ func newRun(k *keeper, start Order) *run {
 	r.killed, r.cancel = context.WithCancel(context.Background())
 	r.moves, r.at, r.departed = make(chan Order, 64), r.task.Home, !r.task.Departs
 	r.setLimits(start.Limits)
+	r.copied.Store(&start.Copied)
 	r.unleased = start.Until != 0 && !r.renew(start.Until)
 	return r
 }
@@ -157,10 +160,12 @@ func (r *run) obey(order Order) {
 		})
 	case queue.Move, queue.Answer:
 		r.takeMove(order)
-	case queue.Lease, queue.Renew:
-		if r.renew(order.Until) && order.Verb == queue.Lease {
+	case queue.Lease:
+		if r.copied.Store(&order.Copied); r.renew(order.Until) {
 			r.emit(queue.Event{Kind: queue.Leased})
 		}
+	case queue.Renew:
+		r.renew(order.Until)
 	case queue.Cancel:
 		r.terminate(queue.Cancellation(time.Now()))
 	case queue.SetLimits:

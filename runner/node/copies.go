@@ -123,7 +123,7 @@ func (n *Node) copyJob(ctx context.Context, caller cluster.Caller, c *cluster.Co
 
 func assess(saved *image.Manifest, shared []string) *cluster.Copied {
 	info, err := os.Stat(saved.Dir)
-	copied := &cluster.Copied{SharesDir: queue.Within(shared, saved.Dir), HasDir: err == nil && info.IsDir()}
+	copied := &cluster.Copied{Saved: saved.Saved, SharesDir: queue.Within(shared, saved.Dir), HasDir: err == nil && info.IsDir()}
 	for _, file := range saved.Files {
 		if slices.Contains([]image.FileKind{image.Input, image.Output, image.Directory}, file.Kind) && !queue.Within(shared, file.Path) {
 			copied.Needs = file.Path

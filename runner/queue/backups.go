@@ -25,15 +25,21 @@ func (q *Queue) BackupFor(j *Job, except []HostID) *Host {
 	return slices.MinFunc(others, func(a, b *Host) int { return slices.Compare(rank(a), rank(b)) })
 }
 
-// BackedUp records that a host has a copy, or none if that is nil. Portable says
-// that it needs no file that is not shared with that host.
-func (q *Queue) BackedUp(j *Job, h *Host, portable bool) {
+// BackedUp records that a host has a copy, which was saved at that time, or none
+// if the host is nil. Portable says that it needs no file that is not shared with that host.
+func (q *Queue) BackedUp(j *Job, h *Host, saved time.Time, portable bool) {
 	var id HostID
 	if h != nil {
 		id, portable = h.ID, portable && h.unfitFor(q.Host(j.Home)) == ""
 	}
-	if j.Backup != id || j.Portable != portable {
-		q.update(j, func() { j.Backup, j.Portable = id, portable })
+	if !portable {
+		saved = time.Time{}
+	}
+	if j.Backup == id && j.Portable == portable && j.Copied.Equal(saved) {
+		return
+	}
+	if q.update(j, func() { j.Backup, j.Portable, j.Copied = id, portable, saved }); j.State == Running && (j.Leased || j.leasing) {
+		q.order(j, Lease)
 	}
 }
 

@@ -204,6 +204,8 @@ type Whereabouts struct {
 	// Backup has a copy of its checkpoint, from which it can go on without its home if that is Portable.
 	Backup   HostID `json:"backup,omitempty"`
 	Portable bool   `json:"portable,omitempty"`
+	// Copied is when a portable copy was saved. The job's journal must reach back that far.
+	Copied time.Time `json:"copied,omitzero"`
 	// Leased says that its keeper ends it before its home's lease ends.
 	Leased bool `json:"leased,omitempty"`
 }

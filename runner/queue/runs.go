@@ -44,6 +44,8 @@ type Order struct {
 	Limits Limits `json:"limits"`
 	Task   *Task  `json:"task,omitempty"` // of a Start
 
+	// Copied is as in [Whereabouts].
+	Copied time.Time `json:"copied,omitzero"`
 	// Home is the host that has the keeper.
 	Home    HostID `json:"-"`
 	To      Place  `json:"to,omitzero"`
@@ -150,7 +152,7 @@ func (q *Queue) task(j *Job) *Task {
 }
 
 func (q *Queue) order(j *Job, verb Verb) *Order {
-	q.orders = append(q.orders, Order{Verb: verb, Claim: j.claim(), Limits: j.Limits, Home: j.Home})
+	q.orders = append(q.orders, Order{Verb: verb, Claim: j.claim(), Limits: j.Limits, Copied: j.Copied, Home: j.Home})
 	return &q.orders[len(q.orders)-1]
 }
 
@@ -219,7 +221,9 @@ func (q *Queue) Apply(home HostID, user UID, e Event) *Job {
 			q.update(j, func() { j.Intent = "" })
 		}
 	case Leased:
-		q.update(j, func() { j.Leased = j.leasing || j.Leased })
+		if j.leasing && !j.Leased {
+			q.update(j, func() { j.Leased = true })
+		}
 	case Wants:
 		q.grant(j, e.Text)
 	case Moved:
