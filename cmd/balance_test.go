@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/acc/acc/runner/api"
+	"github.com/acc/acc/runner/queue"
 )
 
 // endless is more steps than spin has time for.
@@ -131,10 +132,11 @@ func TestBalancedClusterMakesNoMoves(t *testing.T) {
 		time.Sleep(200 * time.Millisecond)
 		strangers = max(strangers, a.strangers())
 	}
-	if moves := a.moves(); len(moves) > 0 && strangers > 0.7 {
+	o := a.survey()
+	if moved := len(o.Moves) > 0 || o.Counts[queue.Moving] > 0; moved && strangers > 0.7 {
 		t.Skipf("other work on this machine, %.1f threads of it, upset the balance", strangers)
-	} else if len(moves) > 0 {
-		t.Errorf("jobs moved: %+v", moves)
+	} else if moved {
+		t.Errorf("jobs moved: %+v", o)
 	}
 }
 
@@ -186,9 +188,10 @@ func BenchmarkBalance(b *testing.B) {
 			for b.Loop() {
 				alone, _ := run(true, first)
 				spread, moves := run(false, first)
-				_, needless := run(false, first, second)
+				even, needless := run(false, first, second)
 				figures.add("ideal-s", alone/2)
 				figures.add("over-ideal", spread/(alone/2))
+				figures.add("over-even-start", spread/even)
 				figures.add("moves", moves)
 				figures.add("moves-when-balanced", needless)
 			}

@@ -17,6 +17,7 @@ type gauge struct {
 
 	// The node's mu guards the rest.
 	fresh     *load.Report
+	jobs      int // in the latest report
 	roundTrip time.Duration
 	// guests has the process that holds each job of another host's.
 	guests map[queue.ID]int
@@ -51,7 +52,10 @@ func (n *Node) measure(roundTrip time.Duration) {
 		if report := g.meter.Measure(parents); report != nil {
 			n.mu.Lock()
 			defer n.mu.Unlock()
-			g.fresh = report
+			if g.fresh = report; len(report.Jobs) > g.jobs { // a new job cannot move until it has been reported
+				n.reportSoon()
+			}
+			g.jobs = len(report.Jobs)
 		}
 	}()
 }

@@ -130,6 +130,10 @@ func (n *Node) post(news cluster.News) {
 		return
 	}
 	n.outbox = append(n.outbox, news)
+	n.reportSoon()
+}
+
+func (n *Node) reportSoon() {
 	select {
 	case n.wake <- struct{}{}:
 	default:

@@ -26,8 +26,13 @@ func main() {
 			}
 		}
 		fmt.Printf("step %d: %016x\n", step, x)
-		if _, err := os.Stat("stop"); err == nil {
+		if step%8 == 0 && exists("stop") {
 			return
 		}
 	}
+}
+
+func exists(name string) bool {
+	_, err := os.Stat(name)
+	return err == nil
 }
