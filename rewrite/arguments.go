@@ -6,11 +6,12 @@ import (
 	"strings"
 )
 
-// An Invocation is a go command line, with accbuild's own flag taken out.
+// An Invocation is a go command line, with accbuild's own flags taken out.
 type Invocation struct {
 	Verb     string // build, run, test or install
 	Features Features
 	Packages []string
+	CPUs     []string // those to build for, if -cpus was given
 
 	flags []goFlag
 	rest  []string // the arguments of the program or the tests
@@ -22,16 +23,16 @@ type goFlag struct {
 }
 
 // valueFlags are the go command's flags that take the next word as their value.
-var valueFlags = strings.Fields(`acc C o p asmflags buildmode compiler covermode coverpkg gccgoflags gcflags installsuffix
+var valueFlags = strings.Fields(`acc cpus C o p asmflags buildmode compiler covermode coverpkg gccgoflags gcflags installsuffix
 	ldflags mod modfile overlay pgo pkgdir tags toolexec exec vet debug-actiongraph debug-runtime-trace debug-trace
 	bench benchtime blockprofile blockprofilerate count coverprofile cpu cpuprofile fuzz fuzzminimizetime fuzztime list
 	memprofile memprofilerate mutexprofile mutexprofilefraction outputdir parallel run shuffle skip timeout trace`)
 
-// CutVerb takes the verb out of accbuild's arguments. It may follow -acc, and is build if there is none.
+// CutVerb takes the verb out of accbuild's arguments. It may follow -acc and -cpus, and is build if there is none.
 func CutVerb(arguments []string) (verb string, rest []string) {
 	i := 0
-	if len(arguments) > 0 && strings.HasPrefix(arguments[0], "-") && splitFlag(arguments).name == "acc" {
-		i = len(splitFlag(arguments).words)
+	for i < len(arguments) && strings.HasPrefix(arguments[i], "-") && slices.Contains([]string{"acc", "cpus"}, splitFlag(arguments[i:]).name) {
+		i += len(splitFlag(arguments[i:]).words)
 	}
 	if i < len(arguments) && slices.Contains([]string{"build", "run", "test", "install", "show", "check", "help"}, arguments[i]) {
 		return arguments[i], slices.Concat(arguments[:i], arguments[i+1:])
@@ -61,6 +62,11 @@ func ParseInvocation(verb string, arguments []string) (*Invocation, error) {
 		case f.name == "acc":
 			var err error
 			if v.Features, err = ParseFeatures(f.value); err != nil {
+				return nil, err
+			}
+		case f.name == "cpus":
+			var err error
+			if v.CPUs, err = parseCPUs(verb, f.value); err != nil {
 				return nil, err
 			}
 		case len(v.Packages) > 0 && !slices.Contains(valueFlags, f.name) && !slices.Contains(sharedFlags, f.name):

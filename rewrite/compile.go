@@ -128,6 +128,9 @@ func (c *compilation) rewrite(standard bool) (err error) {
 	}
 	pkg.Standard, pkg.Assembly, pkg.KeepFrames = standard, assembly, c.command.Has("race")
 	options := c.options(c.path, standard)
+	if options.Embedded, err = readEmbedded(c.command.Value("embedcfg")); err != nil {
+		return err
+	}
 	if c.path == "main" {
 		options.Imports = []string{agentPath}
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/acc/acc/rewrite/analysis"
 	"github.com/acc/acc/rewrite/gotool"
@@ -32,6 +33,7 @@ func (s *session) link(command *gotool.Command) error {
 	imports.AddSetting(control.FeaturesSetting, s.Features.String())
 	imports.AddSetting(control.VersionSetting, strconv.Itoa(control.Version))
 	imports.AddSetting(control.CostModelSetting, strconv.Itoa(analysis.CostModel))
+	imports.AddSetting(control.RuntimeSetting, strings.TrimPrefix(filepath.Base(s.LinkedDir), "linked-"))
 	command.Set("importcfg", filepath.Join(dir, "importcfg"))
 	if err := imports.Write(command.Value("importcfg")); err != nil {
 		return err

@@ -27,6 +27,9 @@ import (
 
 // Run runs the go command. An *exec.ExitError means that it has said what went wrong.
 func (v *Invocation) Run() error {
+	if v.CPUs != nil {
+		return v.buildForCPUs()
+	}
 	// Listing the packages takes as long as asking about the toolchain.
 	listed := make(chan map[string][]string, 1)
 	go func() { listed <- v.byProfile() }()

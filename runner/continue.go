@@ -91,10 +91,11 @@ func (j *job) startAgain(ctx context.Context, command Command, start files.Momen
 }
 
 // isOf reports whether an image is of this binary and these arguments, by
-// whatever name the binary was called.
+// whatever name the binary was called. One from another CPU is taken to be, so
+// that it is restored or refused, and never overwritten.
 func isOf(saved *image.Manifest, binary *program.Binary, args []string) bool {
 	info, err := binary.Describe()
-	return err == nil && saved.Program.SHA256 == info.SHA256 && slices.Equal(saved.Args[1:], args[1:])
+	return err == nil && (saved.Program.SHA256 == info.SHA256 || saved.Program.Platform != info.Platform) && slices.Equal(saved.Args[1:], args[1:])
 }
 
 func (j *job) reportUndone(undone files.Undone) {

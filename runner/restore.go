@@ -26,6 +26,8 @@ type revival struct {
 
 	source *store.Source
 	damage error // why source is not the newest checkpoint
+	// translation goes ahead of the state, if that is from another CPU.
+	translation []byte
 }
 
 // restore goes on from the latest checkpoint that is whole. It uses j.binary, if that is set.
@@ -64,6 +66,9 @@ func (r revival) restoreSource(ctx context.Context) (err error) {
 		}
 		defer r.binary.Close()
 	}
+	if r.translation, err = translationFor(r.binary, r.source); err != nil {
+		return fmt.Errorf("cannot restore %s: %w", r.name, err)
+	}
 	if err := r.prepare(); err != nil {
 		return err
 	}
@@ -84,7 +89,7 @@ func (r revival) restoreSource(ctx context.Context) (err error) {
 		}
 		return fmt.Errorf("cannot restore %s: %w", r.name, err)
 	}
-	running = true
+	running, r.translation = true, nil
 	r.store.GoOnFrom(r.source)
 	r.report.RestoreMS = milliseconds(time.Since(r.began))
 	r.supervise(paused)
@@ -114,10 +119,10 @@ func (r revival) revive(ctx context.Context) (paused bool, err error) {
 		return false, err
 	}
 	defer table.Close()
-	spec := process.Spec{Dir: r.manifest.Dir, Umask: &r.manifest.Umask, Files: table.Files, Meter: control.Meter{Restore: 1}}
+	spec := process.Spec{Dir: r.manifest.Dir, Umask: &r.manifest.Umask, Files: table.Files, Meter: control.Meter{Restore: r.restoreMode()}}
 	for attempt := 1; ; attempt++ {
 		if err := r.spawn(ctx, spec); err != nil {
-			return false, err
+			return false, r.explainPlatform(err)
 		}
 		if err = r.load(); err == nil {
 			err = r.rewind(table)
@@ -159,11 +164,11 @@ func (r revival) load() error {
 	defer r.showProgress(func() string {
 		return fmt.Sprintf("restoring %s: %v of %v", r.name, quantity.Size(read.Load()), quantity.Size(total))
 	})()
-	err := r.home.Load(func(slot []byte) (int, error) {
+	err := r.home.Load(r.afterTranslation(func(slot []byte) (int, error) {
 		n, err := r.source.ReadState(slot)
 		read.Add(int64(n))
 		return n, err
-	})
+	}))
 	if err == nil {
 		_, err = r.source.Finish()
 	}

@@ -46,6 +46,8 @@ type Config struct {
 	Copied func() time.Time
 	// Profile is a file for the units and bytes of this run, by function.
 	Profile string
+	// Binary, if not nil, is the one that Restore uses: the image's own, or the matching build for another CPU.
+	Binary *program.Binary
 	// Exec is a command through which the binary is started.
 	Exec []string
 	// Files are the standard streams and any other descriptors to hand on.
@@ -111,6 +113,7 @@ func Restore(ctx context.Context, name string, config Config) Report {
 				return err
 			}
 		}
+		j.binary = config.Binary
 		return revival{job: j, name: name, began: began}.restore(ctx)
 	})
 }

@@ -15,6 +15,7 @@ const usage = `accbuild builds Go programs that accrun can meter, save and move.
 
 Usage:
   accbuild [-acc=LIST] [go build flags] [packages]   like go build
+  accbuild -cpus=amd64,arm64 [-acc=LIST] ...         build NAME-amd64 and NAME-arm64, between which a job can move
   accbuild run|test|install [-acc=LIST] ...          like go run, go test and go install
   accbuild show [-acc=LIST] PACKAGE [FUNC]           print the rewritten source
   accbuild check [packages]                          list what could delay or prevent a checkpoint
@@ -26,6 +27,7 @@ LIST is none, or any of cpu,mem,move. All three is the default.
 
 Examples:
   accbuild -o sim ./cmd/sim
+  accbuild -cpus=amd64,arm64 -o sim ./cmd/sim
   accbuild test -acc=cpu -short ./...
   accbuild show ./cmd/sim World.Step
 `

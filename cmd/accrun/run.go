@@ -51,6 +51,7 @@ With --image, SIGTERM saves and stops it, and SIGUSR1 saves it and lets it go on
 
 func restoreCommand() *cobra.Command {
 	var flags hostFlags
+	var binary string
 	cmd := &cobra.Command{
 		Use:   "restore [flags] IMAGE",
 		Short: "Go on from an image, in a fresh process",
@@ -59,16 +60,25 @@ func restoreCommand() *cobra.Command {
 Checkpoints replace the image, unless --image names another. The job keeps its
 limits and --every unless they are given again; "none" lifts one.` + exitStatuses,
 		Example: `  accrun restore job.image
-  accrun restore --fuel 10G --image later.image job.image`,
+  accrun restore --fuel 10G --image later.image job.image
+  accrun restore --binary ./job-arm64 job.image`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := needsImage(cmd, args); err != nil {
 				return flags.conclude(runner.Failed(err))
 			}
 			return flags.host(true, func(config runner.Config) runner.Report {
+				if binary != "" {
+					var err error
+					if config.Binary, err = program.OpenFile(binary); err != nil {
+						return runner.Failed(err)
+					}
+					defer config.Binary.Close()
+				}
 				return runner.Restore(cmd.Context(), args[0], config)
 			})
 		},
 	}
 	flags.register(cmd)
+	cmd.Flags().StringVar(&binary, "binary", "", "go on in this `FILE`, the same program built for another CPU")
 	return cmd
 }

@@ -31,6 +31,8 @@ type Package struct {
 	KeepFrames bool
 	// Assembly holds the names of the functions that are written in assembly.
 	Assembly map[string]bool
+
+	perCPU map[*token.File]bool
 }
 
 // A Plan is the result of the analysis.
@@ -87,7 +89,8 @@ type Function struct {
 	// Adapted functions are rebuilt by the agent, and need no save points.
 	Adapted bool
 
-	state progress
+	state   progress
+	standIn *Fact // what callers take it for, if it is per CPU
 }
 
 // NeedsFrame reports whether an image must hold the function's variables when a goroutine stops in it.
@@ -177,6 +180,7 @@ func (p *Plan) declare(d *ast.FuncDecl, link string, generated bool) *Function {
 		// The package that calls it takes it for part of the runtime.
 		f.Pinned = "it is linked into another package"
 	}
+	p.declarePerCPU(d, f)
 	return f
 }
 

@@ -201,6 +201,9 @@ func (w *walker) callee(e *ast.CallExpr) (Fact, Stop) {
 		w.mayCycle()
 		return Fact{Stops: true, Prepaid: costDynamicCall}, InCallee
 	}
+	if w.notePerCPUCall(e, f); f.standIn != nil {
+		return *f.standIn, InCallee
+	}
 	if f.state == underWay {
 		w.mayCycle()
 		f.Stops, w.recurses = true, true

@@ -63,7 +63,7 @@ func (p *Plan) ExportFacts(reachable []types.Type) string {
 	facts := Facts{}
 	for object, f := range p.declared {
 		if object.Exported() {
-			facts[factKey(object)] = f.Fact
+			facts[factKey(object)] = f.seenAs()
 		}
 	}
 	for _, t := range reachable {

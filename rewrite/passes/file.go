@@ -91,7 +91,7 @@ func (f *file) rewrite() []byte {
 		}
 		return false
 	})
-	if copied == clause {
+	if f.noteCPUs(); copied == clause && f.appended.Len() == 0 {
 		return nil
 	}
 	body.Write(text[copied:])

@@ -12,7 +12,7 @@ import (
 // A frame is the struct that holds a function's variables in an image.
 //
 //	type frame struct {
-//		header acc.Frame
+//		header acc.Frame "signature"
 //		sum    int  "1-3"
 //		buf    *[64]byte "&2"
 //	}
@@ -28,7 +28,7 @@ func (u *unit) headerField() string { return u.prefix + "Header" }
 
 // declareFrame writes the frame type, and returns it with the declared name of the resume function.
 func (g *flow) declareFrame() (f *frame, resumeDeclaration string) {
-	base := strings.ReplaceAll(g.name, ".", "_")
+	base := g.namespace() + strings.ReplaceAll(g.name, ".", "_")
 	if g.f.outer != nil {
 		base += "_func"
 	}
@@ -68,8 +68,8 @@ func (g *flow) declareFrame() (f *frame, resumeDeclaration string) {
 		used[v.name] = true
 		fmt.Fprintf(&fields, "\t%s %s %q\n", f.fields[v], g.slotType(v), tag)
 	}
-	fmt.Fprintf(&g.generated, "\n\ntype %sFrame_%s%s struct {\n\t%s %s\n%s}\n",
-		g.prefix, name, typenames.Brackets(parameters), g.headerField(), g.runtime("Frame").Name, fields.String())
+	fmt.Fprintf(&g.generated, "\n\ntype %sFrame_%s%s struct {\n\t%s %s %q\n%s}\n",
+		g.prefix, name, typenames.Brackets(parameters), g.headerField(), g.runtime("Frame").Name, g.signature(), fields.String())
 	return f, g.prefix + "Resume_" + name + typenames.Brackets(parameters)
 }
 

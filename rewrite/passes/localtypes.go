@@ -91,9 +91,9 @@ func (u *unit) chooseHoistedTypes() {
 		case isParameter:
 			u.renamed[object] = u.nameOf(parameter.Obj())
 		default:
-			u.serial++
+			u.serial[u.namespace()]++
 			hash := strings.TrimPrefix(typenames.ExportedPrefix(u.Types), "Acc")
-			u.renamed[object], u.hoisted[object] = object.Name()+"_acc"+hash+"T"+strconv.Itoa(u.serial), true
+			u.renamed[object], u.hoisted[object] = object.Name()+"_acc"+hash+"T"+u.namespace()+strconv.Itoa(u.serial[u.namespace()]), true
 		}
 	}
 }

@@ -44,6 +44,7 @@ package passes
 import (
 	"go/ast"
 	"go/token"
+	"go/types"
 	"strings"
 
 	"github.com/acc/acc/rewrite/analysis"
@@ -62,6 +63,8 @@ type Options struct {
 	Linked bool
 	// Imports are further packages to import, for their effects.
 	Imports []string
+	// Embedded holds the files that the package embeds, by name.
+	Embedded map[string][]byte
 }
 
 // A Source is a file of the package.
@@ -100,14 +103,16 @@ type rewriter struct {
 	prefix string
 	index  *typenames.Index
 	added  *file
-	serial int
+	serial map[string]int // by namespace
 	taken  map[string]bool
 	result Result
+	cpuRecords
 }
 
 // Rewrite rewrites a package, whose files are the sources.
 func Rewrite(pkg *analysis.Package, sources []Source, options Options) Result {
 	r := &rewriter{Plan: &analysis.Plan{Package: pkg}, Options: options, prefix: freePrefix(sources), taken: map[string]bool{}}
+	r.serial, r.declarations, r.initialisers = map[string]int{}, map[*types.Var]uint32{}, map[ast.Expr]string{}
 	r.index = typenames.NewIndex(pkg.Types)
 	r.added = r.newFile(nil)
 	r.result.Files = make([][]byte, len(sources))

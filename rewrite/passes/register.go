@@ -33,13 +33,10 @@ func (r *rewriter) register() []byte {
 	if r.Linked {
 		text.WriteString("Linked: true,\n")
 	}
+	text.WriteString(r.cpuFields())
 	fmt.Fprintf(text, "Globals: func(%sAdd %[1]s.AccAddGlobal) {\n", acc)
-	for _, name := range r.globals() {
-		role := "Saved"
-		if r.Standard && patch.Kept(r.Types.Path(), name) {
-			role = "Kept"
-		}
-		fmt.Fprintf(text, "%sAdd(%q, &%s, %[1]s.Acc%[4]s)\n", acc, name, name, role)
+	for _, v := range r.globals() {
+		fmt.Fprintf(text, "%sAdd(%q, &%[2]s, %s)\n", acc, v.Name(), r.role(v))
 	}
 	text.WriteString("},\n})\n}\n")
 
@@ -58,7 +55,7 @@ func symbolPrefix(pkg *types.Package) string {
 }
 
 // globals returns the package-level variables that are the package's own.
-func (r *rewriter) globals() (names []string) {
+func (r *rewriter) globals() (variables []*types.Var) {
 	if !r.Move {
 		return nil
 	}
@@ -75,13 +72,13 @@ func (r *rewriter) globals() (names []string) {
 			for _, spec := range group.Specs {
 				for _, name := range spec.(*ast.ValueSpec).Names {
 					if r.ownsGlobal(r.Info.Defs[name], links[name.Name]) {
-						names = append(names, name.Name)
+						variables = append(variables, r.Info.Defs[name].(*types.Var))
 					}
 				}
 			}
 		}
 	}
-	return names
+	return variables
 }
 
 func (r *rewriter) ownsGlobal(v types.Object, link string) bool {

@@ -24,8 +24,7 @@ func renameResumeFunctions(s *snapshot) {
 			if frame.kind != rewritten {
 				continue
 			}
-			code := *(*uintptr)(rt.Words(&(*rt.AccFrame)(frame.variables).Resume).Data)
-			_, _, name := rt.FunctionAt(code)
+			_, _, name := rt.FunctionAt(frame.resumeCode())
 			renames[name] = frame.name
 		}
 	}

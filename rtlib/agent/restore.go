@@ -18,12 +18,17 @@ func (a *agent) restore() {
 	a.raw = true
 	receiver := &blockReceiver{link: &a.link}
 	d := heap.NewDecoder(receiver, a.abandon)
+	if a.meter.Restore == control.RestoreTranslated {
+		d.Translate()
+	}
 	if version := d.Uint(); version != stateVersion {
 		a.abandon("the saved state has version " + strconv.FormatUint(version, 10) + ", which this program cannot read")
 	}
 	var process rt.Process
 	d.Bytes(heap.BytesOf(&process))
-	a.checkCPU(&process)
+	if a.checkCPU(&process); d.Foreign() {
+		a.checkArrival(d)
+	}
 	rt.AdoptIdentity(&process)
 	var placed heap.Placement
 	d.Bytes(heap.BytesOf(&placed))
@@ -34,11 +39,19 @@ func (a *agent) restore() {
 	d.Globals()
 	s := (*snapshot)(d.Root())
 	s.specials = append(s.specials, *(*[]rt.Special)(d.Root())...)
+	if d.Foreign() {
+		a.checkMappedCode()
+		s.translateNames(d)
+		receiver.skipRest()
+	} else {
+		d.Globals()
+		s.specials = append(s.specials, *(*[]rt.Special)(d.Root())...)
+		if _, err := receiver.Next(); err == nil {
+			a.abandon("the saved state goes on after its end")
+		}
+	}
 	d.Finish()
 	rt.ClearMarks()
-	if _, err := receiver.Next(); err == nil {
-		a.abandon("the saved state goes on after its end")
-	}
 
 	// The monotonic clock goes on from where it stood.
 	shift := rt.Now() - process.Now
@@ -46,13 +59,17 @@ func (a *agent) restore() {
 		*rt.At[int64](base) += shift
 	}
 	*rt.Program() = s.program
-	s.adopt(d, shift)
+	if s.adopt(d, shift); d.Foreign() {
+		s.placeGhosts(d)
+	}
 	rt.CountAsLive(len(s.goroutines))
 	a.raw = false
 	rt.StartWorld()
 
 	rt.AdoptSettings(&process)
-	a.closeOnExec()
+	if a.closeOnExec(); d.Foreign() {
+		a.arrive(d)
+	}
 	if err := a.origin.adopt(s, a.returning); err != nil {
 		a.abandon(err.Error())
 	}
@@ -88,18 +105,6 @@ func (s *snapshot) adopt(d *heap.Decoder, shift int64) {
 func (a *agent) abandon(reason string) {
 	a.send(control.Message{Kind: control.Refused, Text: reason})
 	syscall.Exit(exitRunnerFailed)
-}
-
-// checkCPU refuses a CPU that lacks anything that the old one had, since
-// libraries remember in their variables which instructions they may use.
-func (a *agent) checkCPU(saved *rt.Process) {
-	var here rt.Process
-	rt.ReadProcess(&here)
-	for i := range saved.CPU {
-		if saved.CPU[i] > here.CPU[i] || saved.UsesAES != here.UsesAES {
-			a.abandon("this CPU lacks a feature of the one on which the image was saved; restore it on the same kind, or a newer one")
-		}
-	}
 }
 
 // reopen registers with this process's poller the files that were registered with the old one's.

@@ -14,7 +14,8 @@ import (
 )
 
 // The saved state is, in order: stateVersion, the runtime's settings, the
-// program's own mappings, the globals, a snapshot, and the weak handles.
+// program's own mappings, the globals, a snapshot, and the weak handles. Then
+// come the per-CPU globals and their weak handles, which another CPU passes over.
 const stateVersion = 1
 
 // A snapshot holds the roots that are not globals. The heap codec writes it like any other value.
@@ -24,6 +25,7 @@ type snapshot struct {
 	timers     []unsafe.Pointer
 	program    *bridge.AccProgram
 	outside    outside
+	sites      []callSite
 }
 
 type savedGoroutine struct {
@@ -130,6 +132,7 @@ func (a *stopper) gather() (*saving, error) {
 		}
 		s.snapshot.goroutines = append(s.snapshot.goroutines, saved)
 	}
+	s.snapshot.describeGhosts()
 	heap.Sort(s.stacks, func(a, b *heap.Stack) int { return cmp.Compare(a.Low, b.Low) })
 	for _, special := range rt.Specials(nil) {
 		if special.Kind == rt.AccWeakHandle {
@@ -159,10 +162,20 @@ func (s *saving) write(e *heap.Encoder) error {
 	writeMappings(e)
 	e.Globals()
 	e.Root(unsafe.Pointer(s.snapshot))
+	waiting := writeWeak(e, s.weak)
+	e.PerCPUGlobals()
+	writeWeak(e, waiting)
+	return e.Close()
+}
 
-	// A weak pointer does not keep its target, so it waits to see what else does.
+// writeWeak writes the handles that have been reached. A weak pointer does not
+// keep its target, so it returns those whose handle or target may yet be.
+func writeWeak(e *heap.Encoder, handles []rt.Special) (waiting []rt.Special) {
 	weak := new([]rt.Special)
-	for _, handle := range s.weak {
+	for _, handle := range handles {
+		if !e.Saved(handle.Object) || !e.Saved(handle.First) {
+			waiting = append(waiting, handle)
+		}
 		if !e.Saved(handle.Object) {
 			handle.Object = nil
 		}
@@ -171,7 +184,7 @@ func (s *saving) write(e *heap.Encoder) error {
 		}
 	}
 	e.Root(unsafe.Pointer(weak))
-	return e.Close()
+	return waiting
 }
 
 // freshStacks returns the stacks without the marks of an earlier walk.

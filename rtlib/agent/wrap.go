@@ -103,6 +103,7 @@ func (p *stopper) wrap(d *bridge.AccDomain, bound []unsafe.Pointer, explain bool
 	e := heap.NewEncoder(new(discard), s.stacks)
 	e.MarkRest(bound)
 	e.Globals()
+	e.PerCPUGlobals()
 	e.Root(unsafe.Pointer(rest))
 	if explain {
 		e.Explain(nil, s.frameNames())

@@ -4,7 +4,7 @@ package control
 // however the program ends. Both sides use atomic loads and stores.
 type Meter struct {
 	// The runner sets these before it starts the program.
-	Restore uint64 // 1 if the process is to read an image rather than run main
+	Restore uint64 // 1 or RestoreTranslated if the process is to read an image rather than run main
 	Profile uint64 // 1 if the program is to fill in the Samples
 	Watcher uint64 // the name of the socket to which it announces changes to files; 0 for none
 

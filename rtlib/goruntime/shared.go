@@ -35,13 +35,34 @@ type AccPackage struct {
 	Globals func(AccAddGlobal)
 	// Linked marks acc's own packages, which every process initialises first.
 	Linked bool
+
+	// The rest is for moves between CPUs.
+	Sources      string // a control.SourceRecord, which the runner finds in the executable
+	DescribesCPU bool   // all its variables do
+	PerCPUFiles  string // those that another CPU's build may lack, each between slashes
+	PerCPUFrames bool   // a goroutine can be saved in one of their functions
+	// Initialisers lists those of their variables, in order.
+	Initialisers func(AccAddInitialiser)
+	Blocker      string // a variable for which that cannot be done
 }
 
-// An AccAddGlobal takes the name and address of a package-level variable.
-type AccAddGlobal = func(name string, pointer any, kept bool)
+// An AccAddInitialiser takes a function that sets the named variable.
+type AccAddInitialiser = func(variable string, initialise func())
 
-// A variable is kept if it belongs to the process, so that a restore leaves it alone.
-const AccKept, AccSaved = true, false
+// An AccAddGlobal takes the name and address of a package-level variable.
+type AccAddGlobal = func(name string, pointer any, role AccRole)
+
+// An AccRole says what a restore does with a variable. Above its low byte is a
+// digest of the declaration, if that is in a per-CPU file.
+type AccRole = uint32
+
+// The roles of a variable.
+const (
+	AccSaved   AccRole = iota
+	AccSettled         // saved, and never changed once its package has been initialised
+	AccPerCPU          // saved, but left behind by a move to another CPU
+	AccKept            // it belongs to the process, so a restore leaves it alone
+)
 
 // An AccFrame is the first field of every frame type.
 type AccFrame struct {
@@ -223,7 +244,8 @@ type accProcess struct {
 	UsesAES        bool
 	UsesPoller     bool
 	HashKeys       [128 + 32]byte
-	CPU            [512]byte
+	CPU            [accCPUKinds]accCPUFeatureSet // what the job relies on
+	CPUKind        uint8
 	Wanted         [3]uint32 // signals
 	Ignored        [3]uint32
 	GCPercent      int32
@@ -236,6 +258,12 @@ type accProcess struct {
 	HashedPointers bool
 	MadeSeeds      bool // of hash/maphash
 }
+
+// The kinds of CPU are amd64 and arm64, in that order.
+const accCPUKinds = 2
+
+// accCPUFeatureSet has a byte for each feature of a kind of CPU.
+type accCPUFeatureSet [512]byte
 
 // accLayout is where the parts of the executable lie in memory.
 type accLayout struct {

@@ -68,7 +68,7 @@ func (d *Decoder) MoveAddresses(old Placement) bool {
 	// Only a position-independent executable lies this high, where few other numbers do.
 	const high = 1 << 32
 	now := Placed()
-	if old == now || old.Size != now.Size || old.Start < high {
+	if d.foreign != nil || old == now || old.Size != now.Size || old.Start < high {
 		return true
 	}
 	d.plans.watch = &addressWatch{room: roomInHeap, visited: map[uintptr]uintptr{}, visit: func(at uintptr) {

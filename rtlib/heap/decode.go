@@ -20,6 +20,7 @@ type Decoder struct {
 
 	bound      []uintptr
 	clockShift int64
+	foreign    *foreign // nil if this executable saved the state
 
 	// The timers, pools and open files that have been read, which the runtime must be told of.
 	Timers, Pools []uintptr
@@ -42,27 +43,6 @@ type symbol struct {
 // NewDecoder returns a decoder. If the state does not fit this executable it calls fail, which must not return.
 func NewDecoder(source Source, fail func(reason string)) *Decoder {
 	return &Decoder{reader: reader{source: source, fail: fail}, statics: loadStatics()}
-}
-
-// Globals overwrites the package-level variables.
-func (d *Decoder) Globals() {
-	for {
-		tag := d.tag()
-		if tag == controlNil {
-			return
-		}
-		global := d.symbols[tag>>payloadShift]
-		d.overwrite(global.plan, global.address, 1)
-		d.drain()
-	}
-}
-
-// Global returns the address of a package-level variable, or 0.
-func (d *Decoder) Global(name string) uintptr {
-	if g := d.statics.named(name); g != nil {
-		return g.address
-	}
-	return 0
 }
 
 // Root reads what Encoder.Root wrote.
@@ -182,6 +162,8 @@ func (d *Decoder) value(p *plan, base uintptr) {
 			rt.MarkStale(at)
 		case opPool:
 			d.Pools = append(d.Pools, at)
+		case opAdapt:
+			d.adapt(s.size, at)
 		case opDescriptor:
 			descriptor := Descriptor{Number: *rt.At[int](at), Poller: word(at + s.size), Polled: d.flag()}
 			if descriptor.Polled {
@@ -199,19 +181,8 @@ func (d *Decoder) interfaceData(descriptor, at uintptr) {
 	if p := d.plans.at(descriptor); rt.Header(p.typ).Direct() {
 		d.value(p, at)
 	} else {
-		*word(at) = d.ref()
+		*word(at) = d.boxed(p)
 		d.plans.watchTarget(p, at, 1)
-	}
-}
-
-// tag reads the tag of a reference, and any definitions in front of it.
-func (d *Decoder) tag() uint64 {
-	for {
-		tag := d.Uint()
-		if tag != controlDefine<<payloadShift {
-			return tag
-		}
-		d.symbols = append(d.symbols, d.definition())
 	}
 }
 
@@ -237,8 +208,9 @@ func (d *Decoder) tagged(tag uint64) (address uintptr) {
 	case refSymbol:
 		address = d.symbols[payload].address
 	case refFragment:
-		address = d.statics.Start + uintptr(d.Uint())
-		d.work.push(task{address, d.symbols[payload].plan, uintptr(d.Uint())})
+		t := d.fragment(d.symbols[payload].plan)
+		address = t.address
+		d.work.push(t)
 	case refMap:
 		address = d.objects.add(uintptr(rt.NewMap(nil, 0, nil)))
 		d.work.push(task{address: address})
@@ -254,6 +226,8 @@ func (d *Decoder) controlRef(control uint64) uintptr {
 	case controlDefine:
 		d.symbols = append(d.symbols, d.definition())
 		return d.ref()
+	case controlStatic:
+		return d.located(uintptr(d.Uint()))
 	case controlAddress:
 		return uintptr(d.Uint())
 	case controlClosure:

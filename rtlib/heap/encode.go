@@ -36,20 +36,6 @@ func NewEncoder(sink Sink, stacks []*Stack) *Encoder {
 	return &Encoder{writer: writer{sink: sink}, statics: loadStatics(), stacks: stacks, symbols: map[uintptr]uint64{}, guessed: map[string]*plan{}}
 }
 
-// Globals writes every package-level variable.
-func (e *Encoder) Globals() {
-	for _, g := range e.statics.globals {
-		if g.kept || e.err != nil {
-			continue
-		}
-		e.symbolRef(e.globalSymbol(g), 0)
-		e.trace.root(g.name, g.address, g.typ)
-		e.value(e.plans.of(g.typ), g.address)
-		e.drain()
-	}
-	e.Uint(controlNil)
-}
-
 // Root writes what pointer reaches.
 func (e *Encoder) Root(pointer unsafe.Pointer) {
 	e.root = pointer

@@ -39,17 +39,18 @@ const (
 	controlAddress // an address that is the same in every process
 	controlClosure // a reference to a closure without pointers, then one to its code
 	controlDefine  // the next symbol's definition, then the reference proper
+	controlStatic  // a place in the executable that has no name
 	controlWeak    // the weak handle of the static variable that the next reference points to
 )
 
 // A symbol names something that is not an object. The executable's own types
 // and functions are written by name, and with their place in it as a shortcut
-// that a restore checks against the name.
+// that a restore checks against the name. The build for another CPU is told
+// what each place has become.
 type symbolKind uint64
 
 const (
-	symbolExecutable symbolKind = iota // the base for constants, which have no names
-	symbolGlobal
+	symbolGlobal symbolKind = iota
 	symbolCode
 	symbolFuncValue
 	symbolType

@@ -48,6 +48,7 @@ const (
 	opTime       // follows a time.Time's
 	opHashTrie   // follows a HashTrieMap's
 	opDescriptor // follows the fields of a poll.FD
+	opAdapt      // for state from another CPU; size says how
 )
 
 type step struct {
@@ -64,6 +65,7 @@ type step struct {
 type plans struct {
 	partial bool // only a part of the program is copied
 	watch   *addressWatch
+	foreign bool // the state is from another CPU
 	all     map[uintptr]*plan
 	recent  [256]struct {
 		descriptor uintptr
@@ -186,7 +188,9 @@ func (ps *plans) compileStruct(p *plan, t reflect.Type, offset uintptr) {
 		case i == 0 && isCodeField(t, field):
 			p.steps = append(p.steps, step{op: opCode, offset: offset})
 		default:
-			ps.compile(p, field.Type, offset+field.Offset)
+			if ps.compile(p, field.Type, offset+field.Offset); ps.foreign {
+				p.adaptAfter(name, field, offset)
+			}
 		}
 	}
 	if ps.partial && strings.HasPrefix(name, rt.HashTrie) {

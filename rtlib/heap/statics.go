@@ -27,8 +27,13 @@ type global struct {
 	name    string
 	address uintptr
 	typ     reflect.Type
-	kept    bool
+	role    rt.AccRole
+	// declaration is a digest of its source if that is per CPU, and otherwise 0.
+	declaration uint32
+	restored    bool
 }
+
+func (g *global) hash() uint32 { return rt.Header(g.typ).Hash ^ g.declaration }
 
 type fragmentKey struct {
 	address uintptr
@@ -38,10 +43,10 @@ type fragmentKey struct {
 func loadStatics() statics {
 	s := statics{Layout: rt.Executable(), fragments: map[fragmentKey]uintptr{}}
 	for _, p := range rt.Packages() {
-		p.Globals(func(name string, pointer any, kept bool) {
+		p.Globals(func(name string, pointer any, role rt.AccRole) {
 			address, t := uintptr(rt.Words(&pointer).Data), reflect.TypeOf(pointer).Elem()
 			if t.Size() > 0 && s.writable(address) {
-				s.globals = append(s.globals, &global{p.Path + "." + name, address, t, kept})
+				s.globals = append(s.globals, &global{name: p.Path + "." + name, address: address, typ: t, role: role & 0xff, declaration: role >> 8})
 			}
 		})
 	}
@@ -128,7 +133,8 @@ func (e *Encoder) staticRef(address uintptr, elem *plan, count uintptr) {
 			return
 		}
 	}
-	e.symbolRef(e.executableSymbol(), address-s.Start)
+	e.control(controlStatic)
+	e.Uint(uint64(address - s.Start))
 }
 
 // checkStatics refuses the save if the program can reach static data that was not written.

@@ -2,6 +2,7 @@ package heap
 
 import (
 	"reflect"
+	"strings"
 
 	rt "github.com/acc/acc/rtlib/goruntime"
 )
@@ -25,12 +26,11 @@ func (e *Encoder) define(key uintptr, kind symbolKind, describe func()) uint64 {
 	return symbol
 }
 
-func (e *Encoder) executableSymbol() uint64 { return e.define(0, symbolExecutable, func() {}) }
-
 func (e *Encoder) globalSymbol(g *global) uint64 {
 	return e.define(g.address, symbolGlobal, func() {
 		e.Text(g.name)
-		e.Uint(uint64(rt.Header(g.typ).Hash))
+		e.Uint(uint64(g.hash()))
+		e.Uint(uint64(g.typ.Size()))
 	})
 }
 
@@ -109,24 +109,23 @@ func (e *Encoder) isItab(address uintptr) bool {
 
 func (d *Decoder) definition() symbol {
 	switch symbolKind(d.Uint()) {
-	case symbolExecutable:
-		return symbol{address: d.statics.Start}
 	case symbolGlobal:
-		name := d.Text()
+		name, hash, size := d.Text(), uint32(d.Uint()), uintptr(d.Uint())
 		g := d.statics.named(name)
-		d.expect(g != nil && uint64(rt.Header(g.typ).Hash) == d.Uint(), "variable", name)
+		d.expect(g != nil && g.hash() == hash && (d.foreign == nil || d.foreign.takes(g, hash, size)), "variable", name)
 		return symbol{g.address, d.plans.of(g.typ)}
 	case symbolCode:
-		name, address := d.place()
-		d.expect(functionName(address) == name, "function", name)
+		name, address := d.place("function")
+		d.expect(d.foreign != nil || functionName(address) == name, "function", name)
 		return symbol{address: address}
 	case symbolFuncValue:
-		name, address := d.place()
-		d.expect(functionName(*word(address)) == name, "function", name)
+		name, address := d.place("function")
+		d.expect(d.foreign != nil || functionName(*word(address)) == name, "function", name)
 		return symbol{address: address}
 	case symbolType:
-		name, address := d.place()
-		d.expect(d.statics.holdsType(address) && uint64(rt.At[rt.TypeHeader](address).Hash) == d.Uint() &&
+		name, address := d.place("type")
+		hash := uint32(d.Uint())
+		d.expect(d.foreign != nil || d.statics.holdsType(address) && rt.At[rt.TypeHeader](address).Hash == hash &&
 			typeName(rt.TypeAt(address)) == name, "type", name)
 		return symbol{address, d.plans.at(address)}
 	case symbolBound:
@@ -136,7 +135,9 @@ func (d *Decoder) definition() symbol {
 	case symbolItab:
 		inter, typ := d.ref(), d.ref()
 		if d.flag() {
-			return symbol{address: d.statics.Start + uintptr(d.Uint())}
+			if address := d.counterpart(uintptr(d.Uint())); address != 0 {
+				return symbol{address: address}
+			}
 		}
 		return symbol{address: rt.Itab(rt.Pointer(inter), rt.Pointer(typ))}
 	}
@@ -144,14 +145,19 @@ func (d *Decoder) definition() symbol {
 	return symbol{uintptr(rt.Descriptor(t)), d.plans.of(t)}
 }
 
-func (d *Decoder) place() (name string, address uintptr) {
-	name, address = d.Text(), d.statics.Start+uintptr(d.Uint())
-	d.expect(d.statics.holds(address), "symbol", name)
-	return name, address
+func (d *Decoder) place(kind string) (name string, address uintptr) {
+	name, place := d.Text(), uintptr(d.Uint())
+	if d.foreign != nil {
+		return name, d.translated(place, "the "+kind+" "+strings.TrimSpace(name))
+	}
+	d.expect(d.statics.holds(d.statics.Start+place), kind, name)
+	return name, d.statics.Start + place
 }
 
 func (d *Decoder) expect(found bool, kind, name string) {
-	if !found {
+	if !found && d.foreign != nil {
+		d.fail("the " + kind + " " + name + " is in use, and this CPU's build has nothing to match it")
+	} else if !found {
 		d.fail("the image is of another build: this one has no " + kind + " " + name)
 	}
 }

@@ -45,6 +45,14 @@ func Open(name string) (*Binary, error) {
 	return b, nil
 }
 
+// OpenFile is Open for a path, which is never looked for on PATH.
+func OpenFile(path string) (*Binary, error) {
+	if !strings.ContainsRune(path, filepath.Separator) {
+		path = "./" + path
+	}
+	return Open(path)
+}
+
 // Find opens the first of the paths that holds exactly the program wanted.
 func Find(want image.Program, paths ...string) (*Binary, error) {
 	if want.Protocol != control.Version {

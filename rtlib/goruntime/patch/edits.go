@@ -120,6 +120,13 @@ var edits = []edit{
 	{"unique", "canonMap.Load", "hash := m.hash(abi.NoEscape(unsafe.Pointer(&key)), m.seed)", "m.accRehash(); $", forMoving},
 	{"hash/maphash", "comparableHash", "s := seed.s", "$; accNoteAddresses(abi.TypeFor[T](), abi.NoEscape(unsafe.Pointer(&v)))", forMoving},
 
+	// A FileInfo, and the hashes of hash/maphash, can move between CPUs.
+	{"runtime", "initAlgAES", "useAeshash = true", "$; accSeedPortableHash()", forMoving},
+	{"hash/maphash", "rthash", "maps.Use64BitHash", "$ { return runtime.AccHashBytes(buf, seed) }; if $", forMoving},
+	{"hash/maphash", "comparableHash", "maps.Use64BitHash",
+		"$ { return uint64(runtime.AccHashValue(abi.TypeFor[T](), abi.NoEscape(unsafe.Pointer(&v)), uintptr(s))) }; if $", forMoving},
+	{"os", "fileStat", "sys syscall.Stat_t", "$; accPadding accStatPadding", forMoving},
+
 	// Each process makes its own reflected types.
 	{"reflect", "rtype.ptrTo", "at := &t.t", exemptAfterStatic, forMoving},
 	{"reflect", "ChanOf", "typ := t.common()", exemptBefore, forMoving},

@@ -71,6 +71,9 @@ var adapted = set("Value.call", "callReflect", "callMethod", "accCall")
 // Kept reports whether a standard package's variable belongs to the process,
 // so that a restore leaves it alone.
 func Kept(path, name string) bool {
+	if path == "syscall" || path == "runtime/cgo" {
+		return strings.HasPrefix(name, "cgo_libc_") // functions of C, if the build has cgo
+	}
 	return path == "reflect" || path == "sync" && (name == "allPools" || name == "oldPools" || name == "allPoolsMu")
 }
 

@@ -132,7 +132,7 @@ func AccRefill() {
 			grant = min(grant, accEnforce(gp, sys.GetCallerPC()))
 		}
 		if accPastPause() || accHost.stopping.Load() {
-			accHold(gp, spent)
+			accHold(gp, spent, sys.GetCallerPC())
 		}
 		if accHost.stopping.Load() && !accInitializing || a.doomed() {
 			return // with no fuel, so that it comes back at its next poll

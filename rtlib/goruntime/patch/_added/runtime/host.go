@@ -187,7 +187,7 @@ func accGoInRoot(work func()) { accGo(accProgram.Root, work) }
 
 // accHold parks the running goroutine for as long as the program is stopping.
 // It returns at once if the goroutine is known to be pinned where it stands.
-func accHold(gp *g, spent int64) {
+func accHold(gp *g, spent int64, poll uintptr) {
 	lock(&accHost.lock)
 	if accPastPause() {
 		accHost.announced.Store(true)
@@ -196,7 +196,7 @@ func accHold(gp *g, spent int64) {
 		accWakeAgentAndUnlock()
 		lock(&accHost.lock)
 	}
-	if !accHost.stopping.Load() || accInitializing || gp.acc.pins > 0 || gp.m.ncgo > 0 || gp.acc.doomed() || accFinishesPanic(gp, spent) {
+	if !accHost.stopping.Load() || accInitializing || gp.acc.pins > 0 || gp.m.ncgo > 0 || gp.acc.doomed() || accFinishesPanic(gp, spent) || accLeavesPerCPUCode(gp, spent, poll) {
 		unlock(&accHost.lock)
 		return
 	}

@@ -37,7 +37,7 @@ var (
 func AccRegister(p AccPackage) {
 	kept := new(AccPackage)
 	*kept = p
-	accPackages = append(accPackages, kept)
+	accPackages, accTasks = append(accPackages, kept), append(accTasks, nil)
 }
 
 //go:linkname accAllPackages
@@ -63,6 +63,7 @@ func accInit(tasks []*initTask) {
 		t.nfns--
 		code := add(unsafe.Pointer(t), 8+uintptr(t.nfns)*goarch.PtrSize)
 		(*(*func())(unsafe.Pointer(&code)))()
+		accTasks[len(accTasks)-1] = t
 		nodes = nodes.insert(&accNode{AccPackage: accPackages[len(accPackages)-1], task: t})
 	}
 	// The runtime calls back into this one.

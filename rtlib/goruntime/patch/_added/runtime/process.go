@@ -38,7 +38,7 @@ func accReadProcess(p *accProcess) {
 	}
 	n := copy(p.HashKeys[:], aeskeysched[:])
 	copy(p.HashKeys[n:], unsafe.Slice((*byte)(unsafe.Pointer(&hashkey)), unsafe.Sizeof(hashkey)))
-	copy(p.CPU[:], accCPUFeatures())
+	accReadFeatures(p)
 }
 
 // accAdoptIdentity takes over the saved process's hash keys and counters. The
@@ -46,8 +46,10 @@ func accReadProcess(p *accProcess) {
 //
 //go:linkname accAdoptIdentity
 func accAdoptIdentity(p *accProcess) {
-	n := copy(aeskeysched[:], p.HashKeys[:])
-	copy(unsafe.Slice((*byte)(unsafe.Pointer(&hashkey)), unsafe.Sizeof(hashkey)), p.HashKeys[n:])
+	if accAdoptFeatures(p); p.CPUKind == accCPUKind {
+		copy(aeskeysched[:], p.HashKeys[:])
+	}
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(&hashkey)), unsafe.Sizeof(hashkey)), p.HashKeys[len(aeskeysched):])
 	accRestore.filling = true
 	AccEpoch, AccMadeSeeds = p.Epoch+1, p.MadeSeeds
 	mheap_.cleanupID = p.LastCleanup

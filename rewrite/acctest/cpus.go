@@ -1,0 +1,45 @@
+package acctest
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"testing"
+)
+
+// Emulator runs programs for the CPU that this machine does not have.
+var Emulator = map[string]string{"amd64": "qemu-aarch64", "arm64": "qemu-x86_64"}[runtime.GOARCH]
+
+// OtherCPU is the GOARCH that Emulator runs.
+var OtherCPU = map[string]string{"amd64": "arm64", "arm64": "amd64"}[runtime.GOARCH]
+
+// NeedEmulator skips a test unless Emulator is installed.
+func NeedEmulator(t testing.TB) {
+	if _, err := exec.LookPath(Emulator); err != nil {
+		t.Skipf("it needs %s", Emulator)
+	}
+}
+
+// BuildBoth builds the main package in dir for this machine's CPU and for the other.
+func BuildBoth(t testing.TB, dir string, more ...string) (here, there Program) {
+	t.Helper()
+	stem := Build(t, "accbuild", dir, append([]string{"-cpus=amd64,arm64"}, more...)...)
+	return Program{Binary: stem + "-" + runtime.GOARCH}, Program{Binary: stem + "-" + OtherCPU, Exec: Emulator}
+}
+
+// Travel starts the first program, and after each step of so many units goes on in the next, round and round.
+func Travel(t testing.TB, step func() uint64, builds ...Program) Outcome {
+	t.Helper()
+	var o Outcome
+	dir, image := t.TempDir(), filepath.Join(t.TempDir(), "image")
+	verb, operands := []string{"run"}, builds[0].command()
+	for p := builds[0]; p.accrun(t, dir, &o, append(verb, "--image", image, "--stop-after", strconv.FormatUint(max(step(), 1), 10)), operands); {
+		o.Moves++
+		p = builds[o.Moves%len(builds)]
+		verb, operands = []string{"restore", "--binary", p.Binary}, []string{image}
+	}
+	o.How = fmt.Sprintf("after %d moves between CPUs", o.Moves)
+	return o
+}
