@@ -54,6 +54,7 @@ If no daemon is running, a private one is started.`,
 	flags.StringVar(&array, "array", "", "a job for each of these `INDICES`, such as 1-200, which replaces {} in the arguments")
 	flags.StringVar(&file, "file", "", "a job for each line of this `FILE`; - is standard input")
 	flags.StringVar((*string)(&s.From), "from", "", "a job that goes on from this `IMAGE`")
+	flags.StringVar((*string)(&s.Twin), "binary", "", "the same program built for another CPU, in this `FILE`, so that the job may go to such hosts")
 	flags.StringArrayVar(&after, "after", nil, "start only once the jobs with these `IDS` are done")
 	flags.SetInterspersed(false)
 	return cmd

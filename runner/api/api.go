@@ -58,6 +58,8 @@ type Submission struct {
 	Commands []Command  `json:"commands,omitempty"`
 	Indices  []uint64   `json:"indices,omitempty"`
 	From     queue.Text `json:"from,omitempty"`
+	// Twin is the path of the matching build, for another CPU, of a single command's program.
+	Twin queue.Text `json:"twin,omitempty"`
 
 	Dir queue.Text        `json:"dir"`
 	Env queue.Environment `json:"env"`

@@ -163,6 +163,8 @@ type Admission struct {
 type Copying struct {
 	ID   queue.ID   `json:"id"`
 	Home queue.Host `json:"home"`
+	// Program is copied too if it has a twin, since the image has only one build.
+	Program queue.Program `json:"program"`
 	// Again says that the host has an earlier copy from that home.
 	Again bool `json:"again,omitempty"`
 }

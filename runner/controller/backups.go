@@ -53,7 +53,7 @@ func (c *Controller) backUp(j *queue.Job, except []queue.HostID) (refuser queue.
 		return 0
 	} else if !done {
 		var err error
-		copied, err = cluster.Call(c.life, c.Net, to, j.Batch.User, cluster.Copy, &cluster.Copying{ID: j.ID, Home: home, Again: to.ID == before.ID})
+		copied, err = cluster.Call(c.life, c.Net, to, j.Batch.User, cluster.Copy, &cluster.Copying{ID: j.ID, Home: home, Again: to.ID == before.ID, Program: j.Program()})
 		if err != nil {
 			c.Log.Printf("job %d: cannot copy its checkpoint to %s: %v", j.ID, to.Name, err)
 			return to.ID

@@ -31,6 +31,12 @@ func (c *Controller) move(ctx context.Context, caller cluster.Caller, r *api.Mov
 	if r.Rehome {
 		return &api.Moved{}, c.rehome(ctx, j, to, func(copied *cluster.Copied) bool { return copied.HasDir })
 	}
+	c.mu.Lock()
+	otherCPU := j.Program().Twin != nil && c.queue.Origin(j).Platform != to.Platform && j.Runs > 0
+	c.mu.Unlock()
+	if otherCPU { // which no deputy can serve
+		return &api.Moved{}, c.rehome(ctx, j, to, func(copied *cluster.Copied) bool { return copied.SharesDir })
+	}
 	return c.moveTo(ctx, j, to)
 }
 

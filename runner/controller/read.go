@@ -64,7 +64,10 @@ func (c *Controller) holdings(_ context.Context, caller cluster.Caller, _ *api.N
 	holdings := &cluster.Holdings{Jobs: make(map[queue.ID]bool), Programs: make(map[string]bool)}
 	for _, j := range c.queue.Visible(caller.UID) {
 		if j.Batch.User.UID == caller.UID {
-			holdings.Jobs[j.ID], holdings.Programs[j.Program().Key], holdings.Busy = true, true, holdings.Busy || !j.State.Ended()
+			holdings.Jobs[j.ID], holdings.Busy = true, holdings.Busy || !j.State.Ended()
+			for _, build := range j.Program().Builds() {
+				holdings.Programs[build.Key] = true
+			}
 		}
 	}
 	return holdings, nil

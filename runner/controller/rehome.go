@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -35,17 +36,30 @@ func (c *Controller) rehome(ctx context.Context, j *queue.Job, to *queue.Host, a
 		_, err := c.moveTo(ctx, j, to)
 		return err
 	}
-	defer func() {
-		_ = c.change(func(*queue.Queue, time.Time) error {
-			q.EndCopy(j)
-			q.Hold(j, false)
-			return nil
-		})
-	}()
-	if err := c.handOver(ctx, j, home, to, accept); err != nil {
+	err = c.handOver(ctx, j, home, to, accept)
+	_ = c.change(func(*queue.Queue, time.Time) error {
+		q.EndCopy(j)
+		q.Hold(j, false)
+		return nil
+	})
+	if err == nil {
+		err = c.awaitArrival(ctx, j, to)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot rehome job %d: %w", j.ID, err)
 	}
 	return c.confirm(ctx)
+}
+
+// awaitArrival waits until a job has gone on at its new home, unless it has to wait for a slot.
+func (c *Controller) awaitArrival(ctx context.Context, j *queue.Job, at *queue.Host) (refusal error) {
+	err := c.await(ctx, func() bool {
+		if last := j.LastMove(); last != nil && j.Home != at.ID {
+			refusal = errors.New(last.Text)
+		}
+		return j.Former == 0 || j.State != queue.Running && !j.Cleared || c.isCutOff(j)
+	})
+	return cmp.Or(err, refusal)
 }
 
 func (c *Controller) handOver(ctx context.Context, j *queue.Job, home queue.Host, to *queue.Host, accept func(*cluster.Copied) bool) (refusal error) {
@@ -60,14 +74,14 @@ func (c *Controller) handOver(ctx context.Context, j *queue.Job, home queue.Host
 	if err = cmp.Or(err, refusal); err != nil {
 		return err
 	}
-	copied, err := cluster.Call(ctx, c.Net, target, j.Batch.User, cluster.Copy, &cluster.Copying{ID: j.ID, Home: home, Again: again})
+	copied, err := cluster.Call(ctx, c.Net, target, j.Batch.User, cluster.Copy, &cluster.Copying{ID: j.ID, Home: home, Again: again, Program: j.Program()})
 	switch {
 	case err != nil:
 		return err
 	case copied.Needs != "":
 		return fmt.Errorf("it has %s open, which is not in a folder that is shared with %s", copied.Needs, target.Name)
 	case !accept(copied):
-		return fmt.Errorf("%s does not have its working directory", target.Name)
+		return fmt.Errorf("its working directory is not shared with %s", target.Name)
 	}
 	return c.change(func(q *queue.Queue, _ time.Time) error {
 		err := q.CheckRehome(j, to)

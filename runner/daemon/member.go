@@ -29,6 +29,9 @@ const (
 	shortestLease = time.Second
 )
 
+// platform is a variable so that a test can link a daemon for a host that emulates another CPU.
+var platform = runtime.GOOS + "/" + runtime.GOARCH
+
 var hostName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,252}$`)
 
 // readMembership merges the flags into what the host remembers.
@@ -109,7 +112,7 @@ func describeMachine() (queue.Profile, error) {
 	}
 	cores := uint64(runtime.NumCPU())
 	return queue.Profile{
-		Name: name, UID: cluster.Daemon().UID, Platform: runtime.GOOS + "/" + runtime.GOARCH, Features: cpuFeatures(),
+		Name: name, UID: cluster.Daemon().UID, Platform: platform, Features: cpuFeatures(),
 		Machine: queue.Quota{Slots: cores, CPU: 1000 * cores, Mem: system.Totalram * uint64(system.Unit)},
 	}, nil
 }

@@ -38,13 +38,20 @@ func (r *run) host() runner.Report {
 		config.Image, config.Journal = r.spool.Image(r.id.Job), spool.Journal(r.task.Setting, r.id.Job)
 	}
 	go r.attend()
+	path := r.spool.Path(r.task.Program.For(r.task.Platform))
+	if r.task.Restore && r.task.Program.Twin != nil { // the image may be of the other build
+		var err error
+		if config.Binary, err = program.Open(path); err != nil {
+			return runner.Failed(err)
+		}
+		defer config.Binary.Close()
+	}
 	if r.task.Restore {
 		return r.restore(config)
 	}
 	if err := store.Remove(r.spool.Image(r.id.Job)); err != nil { // of a run that is being retried
 		return runner.Failed(err)
 	}
-	path := r.spool.Path(r.task.Program)
 	if r.task.Program.Image {
 		return runner.Restore(r.killed, path, config)
 	}

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -67,10 +68,16 @@ func AsUser(accrun *os.File, user queue.User, files []*os.File, args ...string) 
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if os.Geteuid() == 0 {
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(user.UID), Gid: user.GID, Groups: user.Groups}
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(user.UID), Gid: user.GID, Groups: user.Groups, NoSetGroups: user.UID == 0 && groupsAreFixed()}
 	}
 	return cmd
 }
+
+// groupsAreFixed reports whether this is a container whose root is an ordinary user outside.
+var groupsAreFixed = sync.OnceValue(func() bool {
+	policy, _ := os.ReadFile("/proc/self/setgroups") // a kernel without it has no such containers
+	return string(policy) == "deny\n"
+})
 
 // Spawn starts a keeper.
 func Spawn(dir string, accrun *os.File, user queue.User, folder spool.Spool) (_ *Link, err error) {

@@ -140,7 +140,8 @@ func (r *run) endingOf(report runner.Report, lost error) queue.Ending {
 			result.Reason += fmt.Sprintf("; saved: go on with accrun resume %d --%s MORE", r.id.Job, result.Limit)
 		}
 	}
-	return queue.Ending{Result: result, Stopped: report.Saved, Ran: time.Since(r.began)}
+	unrestored := r.task.Restore && report.Status == runner.StatusError && report.RestoreMS == 0
+	return queue.Ending{Result: result, Stopped: report.Saved, Unrestored: unrestored, Ran: time.Since(r.began)}
 }
 
 func (r *run) emit(event queue.Event) {

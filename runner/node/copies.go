@@ -37,17 +37,20 @@ func (n *Node) download(ctx context.Context, from queue.Host, user queue.User, f
 	})
 }
 
-func (n *Node) fetchProgram(ctx context.Context, task *queue.Task) error {
-	folder := n.spoolOf(task.User.UID)
-	if n.as(task.User, func(spool.Spool) error { _, err := os.Stat(folder.Path(task.Program)); return err }) == nil {
-		return nil
-	}
-	origin, err := n.Net.Host(task.Origin)
-	if err == nil {
-		err = n.download(ctx, origin, task.User, cluster.File{Program: &task.Program}, func(r io.Reader) error { return folder.ImportProgram(task.Program, r) })
-	}
-	if err != nil {
-		return fmt.Errorf("cannot fetch its program: %w", err)
+// fetchProgram fetches each build that this host lacks.
+func (n *Node) fetchProgram(ctx context.Context, from queue.HostID, user queue.User, program queue.Program) error {
+	folder := n.spoolOf(user.UID)
+	for _, build := range program.Builds() {
+		if n.as(user, func(spool.Spool) error { _, err := os.Stat(folder.Path(build)); return err }) == nil {
+			continue
+		}
+		host, err := n.Net.Host(from)
+		if err == nil {
+			err = n.download(ctx, host, user, cluster.File{Program: &build}, func(r io.Reader) error { return folder.ImportProgram(build, r) })
+		}
+		if err != nil {
+			return fmt.Errorf("cannot fetch its program: %w", err)
+		}
 	}
 	return nil
 }
@@ -87,6 +90,11 @@ func (n *Node) copyJob(ctx context.Context, caller cluster.Caller, c *cluster.Co
 	lock := n.spoolLock(user.UID)
 	lock.RLock()
 	defer lock.RUnlock()
+	if c.Program.Twin != nil {
+		if err := n.fetchProgram(ctx, c.Home.ID, user, c.Program); err != nil {
+			return nil, err
+		}
+	}
 	folder := n.spoolOf(user.UID)
 	arrival := folder.Arrival(c.ID)
 	defer func() { _ = n.as(user, func(spool.Spool) error { return store.Remove(arrival) }) }()

@@ -93,7 +93,7 @@ func (n *Node) fetchFor(task *queue.Task) (err error) {
 	lock := n.spoolLock(task.User.UID)
 	lock.RLock()
 	defer lock.RUnlock()
-	return n.fetchProgram(context.Background(), task)
+	return n.fetchProgram(context.Background(), task.Origin, task.User, task.Program)
 }
 
 // hand gives a Start to a keeper, unless there is a failure, with which it ends the run.

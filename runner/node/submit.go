@@ -76,6 +76,8 @@ func (n *Node) checkSubmission(s *api.Submission) error {
 		return errors.New("give either commands or an image")
 	case len(s.Indices) > 0 && len(s.Commands) != 1:
 		return errors.New("an array takes exactly one command")
+	case s.Twin != "" && len(s.Commands) != 1:
+		return errors.New("--binary takes exactly one command")
 	case !filepath.IsAbs(string(s.Dir)):
 		return fmt.Errorf("the directory %q is not an absolute path", s.Dir)
 	case len(s.Token) > queue.MaxName:
@@ -105,7 +107,10 @@ func (n *Node) prepare(caller queue.User, s *api.Submission) (*queue.Batch, erro
 		if s.From != "" {
 			return keepImage(folder, b, s)
 		}
-		return keepPrograms(folder, b, s.Commands)
+		if err := keepPrograms(folder, b, s.Commands); err != nil || s.Twin == "" {
+			return err
+		}
+		return folder.KeepTwin(&b.Commands[0].Program, spool.Resolve(s.Dir, string(s.Twin)), b.Setting)
 	})
 }
 

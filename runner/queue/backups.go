@@ -19,7 +19,7 @@ func (q *Queue) BackupFor(j *Job, except []HostID) *Host {
 		return nil
 	}
 	rank := func(h *Host) []float64 {
-		canGoOn := h.unfitFor(home) == "" && Within(h.SharedWith(home.Profile), string(j.Batch.Dir))
+		canGoOn := h.unfitAsHome(j, home) == "" && Within(h.SharedWith(home.Profile), string(j.Batch.Dir))
 		return []float64{unless(canGoOn), unless(h.ID == j.Backup), float64((uint64(h.ID) + uint64(j.ID)) % uint64(len(q.hosts)))}
 	}
 	return slices.MinFunc(others, func(a, b *Host) int { return slices.Compare(rank(a), rank(b)) })
@@ -30,7 +30,7 @@ func (q *Queue) BackupFor(j *Job, except []HostID) *Host {
 func (q *Queue) BackedUp(j *Job, h *Host, saved time.Time, portable bool) {
 	var id HostID
 	if h != nil {
-		id, portable = h.ID, portable && h.unfitFor(q.Host(j.Home)) == ""
+		id, portable = h.ID, portable && h.unfitAsHome(j, q.Host(j.Home)) == ""
 	}
 	if !portable {
 		saved = time.Time{}
@@ -108,7 +108,7 @@ func (q *Queue) CheckRehome(j *Job, to *Host) error {
 	case !j.hasRun():
 		why = "it has not started"
 	case why == "":
-		why = to.unfitFor(home)
+		why = to.unfitAsHome(j, home)
 	}
 	if why == "" && to.limit().lacks(Quota{}, j.Limits) != "" {
 		why = "its limits are above the quota of " + to.Name
@@ -119,7 +119,9 @@ func (q *Queue) CheckRehome(j *Job, to *Host) error {
 	return nil
 }
 
-// Rehome records that a job which is held, and not running, has its files on another host and is to go on there.
+// Rehome records that a job which is held, and not running, has its files on another
+// host and is to go on there. If its restore is refused, it goes back.
 func (q *Queue) Rehome(j *Job, to *Host) {
-	q.update(j, func() { j.Home, j.Want, j.Backup, j.Portable = to.ID, to.ID, 0, false })
+	q.update(j, func() { j.Former, j.Home, j.Want, j.Backup, j.Portable = j.Home, to.ID, to.ID, 0, false })
+	j.lastMove = nil
 }

@@ -113,6 +113,16 @@ func (h *Host) unfitFor(home *Host) string {
 
 func (h *Host) absence() string { return fmt.Sprintf("its home, %s, is %s", h.Name, h.Presence()) }
 
+// unfitAsHome is unfitFor, for a host that is to be the job's home. That may have another kind of CPU.
+func (h *Host) unfitAsHome(j *Job, home *Host) string {
+	if h.Platform != home.Platform && j.Program().For(h.Platform).Platform == h.Platform {
+		return ""
+	} else if h.Platform != home.Platform && j.Movable() {
+		return h.unfitFor(home) + ": submit it with both builds"
+	}
+	return h.unfitFor(home)
+}
+
 // closedTo says why the host takes no job of this user's, or returns "".
 func (h *Host) closedTo(user User) string {
 	switch {
@@ -219,7 +229,7 @@ func (q *Queue) Remove(caller UID, h *Host, now time.Time) error {
 	}
 	h.Removed, h.presence, q.unstored.hosts = true, Down, true
 	for _, j := range jobs {
-		if j.Want == h.ID || j.Backup == h.ID {
+		if j.Want == h.ID || j.Backup == h.ID || j.Former == h.ID {
 			q.update(j, func() { j.forget(h.ID) })
 		}
 		if j.origin() == h.ID || j.doubtful && j.Home == h.ID {
@@ -234,6 +244,9 @@ func (q *Queue) Remove(caller UID, h *Host, now time.Time) error {
 func (r *Record) forget(host HostID) {
 	if r.Want == host {
 		r.Want = 0
+	}
+	if r.Former == host {
+		r.Former = 0
 	}
 	if r.Backup == host {
 		r.Backup, r.Portable = 0, false

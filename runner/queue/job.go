@@ -93,8 +93,27 @@ type Program struct {
 	Stamp    string `json:"stamp,omitempty"`
 	// Features are those that accbuild gave it, if accbuild built it.
 	Features []string `json:"features,omitempty"`
+	// Twin is the matching build for another CPU, if that was submitted too. Both then have a Platform.
+	Twin     *Program `json:"twin,omitempty"`
+	Platform string   `json:"platform,omitempty"`
 	// Image says that the copy is of an image, from which the job goes on.
 	Image bool `json:"image,omitempty"`
+}
+
+// Builds returns the program and any twin.
+func (p Program) Builds() []Program {
+	if p.Twin == nil {
+		return []Program{p}
+	}
+	return []Program{p, *p.Twin}
+}
+
+// For returns the build to run on a platform.
+func (p Program) For(platform string) Program {
+	if p.Twin != nil && p.Twin.Platform == platform {
+		return *p.Twin
+	}
+	return p
 }
 
 // Check refuses limits to which the program cannot be held.
@@ -197,6 +216,8 @@ type Whereabouts struct {
 	// Attempt numbers the moves that were ordered in this run, and RunMoves counts those that were made.
 	Attempt  int `json:"attempt,omitempty"`
 	RunMoves int `json:"run_moves,omitempty"`
+	// Former is its last home, until it has gone on at the one that it was given.
+	Former HostID `json:"former,omitempty"`
 	// Want is where its next run must start.
 	Want   HostID `json:"want,omitempty"`
 	Pinned bool   `json:"pinned,omitempty"`

@@ -48,7 +48,7 @@ func (q *Queue) siteOn(j *Job, h *Host) (_ site, why string) {
 		return site{}, origin.absence()
 	case !j.Movable() && !j.hasRun() && j.Want == h.ID:
 		return site{h, h}, ""
-	case !j.hasRun() && !j.Program().Image && h.unfitFor(origin) == "" && Within(h.SharedWith(origin.Profile), string(j.Batch.Dir)):
+	case !j.hasRun() && !j.Program().Image && h.unfitAsHome(j, origin) == "" && Within(h.SharedWith(origin.Profile), string(j.Batch.Dir)):
 		return site{h, h}, ""
 	case !j.Movable():
 		return site{}, fmt.Sprintf("its files are on %s, and only a program that accbuild built can reach them from afar", origin.Name)

@@ -64,6 +64,8 @@ type Task struct {
 	Ran     time.Duration `json:"ran_ns,omitempty"`
 
 	Home Place `json:"home"`
+	// Platform is the home's.
+	Platform string `json:"platform"`
 	// Origin is the host where it was submitted, if that is not its home.
 	Origin HostID `json:"origin,omitempty"`
 	// Departs says that the job is to wait at its first save point, for a Move.
@@ -119,6 +121,8 @@ type Ending struct {
 	Trouble string `json:"trouble,omitempty"`
 	// Unstarted says that its home could not give it to a keeper.
 	Unstarted bool `json:"unstarted,omitempty"`
+	// Unrestored says that its image was refused, so that nothing has changed.
+	Unrestored bool `json:"unrestored,omitempty"`
 	// Stopped says that it was saved as it ended, and HasImage that it has been at some time.
 	Stopped  bool          `json:"stopped,omitempty"`
 	HasImage bool          `json:"has_image,omitempty"`
@@ -143,7 +147,7 @@ func (j *Job) claim() Claim { return Claim{j.Batch.User.UID, j.run()} }
 func (q *Queue) task(j *Job) *Task {
 	task := &Task{
 		Setting: j.Batch.Setting, Command: Command{j.Program(), j.args()}, Index: j.index(), Restore: j.Saved, Ran: j.Ran,
-		Home: q.Host(j.Home).place(), Departs: j.Moving(), Leased: j.Leased,
+		Home: q.Host(j.Home).place(), Platform: q.Host(j.Home).Platform, Departs: j.Moving(), Leased: j.Leased,
 	}
 	if j.Home != j.Batch.Origin {
 		task.Origin = j.Batch.Origin
@@ -211,7 +215,9 @@ func (q *Queue) Apply(home HostID, user UID, e Event) *Job {
 	}
 	switch e.Kind {
 	case Progressed:
-		j.Usage = e.Usage // not worth a write
+		if j.Usage = e.Usage; j.Former != 0 { // the usage alone is not worth a write
+			q.update(j, func() { j.Former = 0 })
+		}
 	case Noticed:
 		j.Notice = e.Text
 	case SaveEnded:
@@ -249,6 +255,12 @@ func (q *Queue) endRun(j *Job, e Ending, at time.Time) {
 			result, e.Stopped, j.Want = &Result{ExitCode: ExitLost, Reason: e.Trouble, At: at}, false, 0
 		}
 	}
+	if j.Former != 0 && result != nil && (e.Unstarted || e.Unrestored) {
+		j.Notice, result = fmt.Sprintf("cannot go on at %s: %s", q.Host(j.Home).Name, result.Reason), nil
+		q.update(j, func() { j.Home, j.Host, j.Moves = j.Former, j.Former, j.Moves-1 })
+		j.lastMove = &Event{Text: j.Notice}
+	}
+	j.Former = 0
 	if e.Unstarted && j.FalseStarts == j.Runs-1 { // nothing of it is on that host
 		if j.FalseStarts++; j.Home != j.Batch.Origin && j.Home != j.Batch.Host {
 			q.shun(j, j.Home, at)

@@ -447,3 +447,22 @@ func TestALongListOfJobsToFollow(t *testing.T) {
 		}
 	}
 }
+
+func TestAJobThatItsNewHomeRefusesGoesBack(t *testing.T) {
+	w := newCluster(t, 0, Quota{Slots: 1}, 2)
+	w.submit(1, 1, true, 0)
+	w.expectRunning("[1]")
+	j := w.jobs[1]
+	first := j.Home
+	w.Hold(j, true)
+	_ = w.Yield(j) // it is movable
+	w.expectRunning("[]")
+	w.Rehome(j, w.Host(3-first))
+	w.Hold(j, false)
+	w.expectRunning("[1]")
+	w.tell(w.stays[1], Event{Kind: Ended, Run: w.stays[1].Run, Ending: Ending{Result: &Result{ExitCode: ExitLost}, Unrestored: true, HasImage: true}})
+	delete(w.stays, 1)
+	if w.expectRunning("[1]"); j.Home != first || !w.stays[1].Task.Restore {
+		t.Errorf("the job is at home %d, want it restored at %d", j.Home, first)
+	}
+}

@@ -54,6 +54,29 @@ func (s Spool) KeepProgram(name string, setting queue.Setting) (queue.Program, e
 	return kept, s.copy(kept, file, info)
 }
 
+// KeepTwin copies the build of a program for another CPU, and checks that the two match.
+func (s Spool) KeepTwin(p *queue.Program, path string, setting queue.Setting) error {
+	twin, err := s.KeepProgram(path, setting)
+	if err != nil {
+		return fmt.Errorf("--binary: %w", err)
+	}
+	var binaries [2]*program.Binary
+	for i, build := range []*queue.Program{p, &twin} {
+		if !build.Movable() {
+			return fmt.Errorf("--binary: build %s with accbuild, with move", build.Name)
+		}
+		if binaries[i], err = program.Open(s.Path(*build)); err != nil {
+			return err
+		}
+		defer binaries[i].Close()
+		build.Platform = binaries[i].Platform()
+	}
+	if p.Twin = &twin; p.Platform == twin.Platform {
+		return fmt.Errorf("--binary: both builds are for %s: make the two with accbuild -cpus=amd64,arm64", p.Platform)
+	}
+	return program.Match(binaries[0], binaries[1])
+}
+
 func lookPath(name string, setting queue.Setting) (string, error) {
 	if strings.Contains(name, "/") {
 		return program.LookPath(Resolve(setting.Dir, name))
