@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,6 +20,7 @@ import (
 	"github.com/acc/acc/rewrite/acctest"
 	"github.com/acc/acc/runner"
 	"github.com/acc/acc/runner/files"
+	"github.com/acc/acc/runner/process"
 	"github.com/acc/acc/runner/program"
 	"github.com/acc/acc/runner/remote"
 	"github.com/acc/acc/runner/remote/remotetest"
@@ -198,12 +200,11 @@ func (p *play) grant(request string) {
 
 func (p *play) roam() {
 	for {
-		before := p.refusals
 		p.move()
 		select {
 		case <-p.over:
-			// The end of the job may have cut the last move short.
-			p.refusals = before
+			// The end of the job may have cut the last moves short.
+			p.refusals = slices.DeleteFunc(p.refusals, func(why string) bool { return why == process.ErrHungUp.Error() })
 			return
 		case <-time.After(rand.N(60 * time.Millisecond)):
 		}

@@ -238,7 +238,11 @@ var refusedNames = map[int64]string{
 
 // send drops a message between sessions. A new one is told all that still holds.
 func (r *relay) send(m *message) {
-	if r.line != nil {
+	switch {
+	case r.line == nil:
+	case m.kind == batchedWrite:
+		r.line.sendSoon(append(r.preface, m)...)
+	default:
 		r.line.send(append(r.preface, m)...)
 	}
 	r.preface = r.preface[:0]

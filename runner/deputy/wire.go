@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"time"
 )
 
 // A kind says what a message on the line is.
@@ -206,6 +207,7 @@ type line struct {
 	in  *bufio.Reader
 	mu  sync.Mutex
 	out *bufio.Writer
+	due bool // a timer will flush out
 }
 
 func newLine(conn net.Conn) *line {
@@ -221,6 +223,24 @@ func (l *line) send(messages ...*message) {
 		m.write(l.out)
 	}
 	_ = l.out.Flush()
+}
+
+// sendSoon lets messages wait a moment for others to fill a packet with.
+func (l *line) sendSoon(messages ...*message) {
+	const moment = time.Millisecond
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, m := range messages {
+		m.write(l.out)
+	}
+	if !l.due {
+		l.due = true
+		time.AfterFunc(moment, func() {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			l.due, _ = false, l.out.Flush()
+		})
+	}
 }
 
 func (l *line) receive() (*message, error) { return readMessage(l.in) }
