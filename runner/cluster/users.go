@@ -47,8 +47,8 @@ func Localize(visitor queue.User) (queue.User, error) {
 	}
 	local := queue.User{UID: visitor.UID, GID: NoGroup, Name: visitor.Name}
 	account, err := user.LookupId(fmt.Sprint(visitor.UID))
-	if err != nil { // nameless on both hosts
-		return local, nil //nolint:nilerr
+	if err != nil {
+		return local, nil //nolint:nilerr // nameless on both hosts
 	}
 	groups, err := account.GroupIds()
 	if err != nil {
