@@ -134,9 +134,8 @@ func forkCommand() *cobra.Command {
 
 func pinCommand() *cobra.Command {
 	var undo bool
-	cmd := idsCommand("pin [--undo] ID...", "Keep the balancer from moving jobs", api.Pin,
+	cmd := idsCommand("pin [--undo] ID...", "Keep the balancer from moving jobs", "7", api.Pin,
 		func(s api.Selection) api.PinRequest { return api.PinRequest{Selection: s, Undo: undo} })
-	cmd.Example = "  accrun pin 7"
 	cmd.Flags().BoolVar(&undo, "undo", false, "let it move them again")
 	return cmd
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,20 +16,21 @@ import (
 
 func controlCommands() []*cobra.Command {
 	return []*cobra.Command{
-		selectionCommand("cancel", "End jobs, with every process that they started", api.Cancel),
-		selectionCommand("suspend", "Save jobs to disk and free their slots, or hold queued ones back", api.Suspend),
-		changeCommand("resume", "Queue suspended jobs again, perhaps with new limits", api.Resume),
-		changeCommand("retry", "Start failed or cancelled jobs from the beginning", api.Retry),
-		changeCommand("limit", "Change jobs' limits, even as they run", api.Limit),
+		selectionCommand("cancel", "End jobs, with every process that they started", "7 10-200", api.Cancel),
+		selectionCommand("suspend", "Save jobs to disk and free their slots, or hold queued ones back", "7", api.Suspend),
+		changeCommand("resume", "Queue suspended jobs again, perhaps with new limits", "7 --time 12h", api.Resume),
+		changeCommand("retry", "Start failed or cancelled jobs from the beginning", "7 --mem 4G", api.Retry),
+		changeCommand("limit", "Change jobs' limits, even as they run", "7 --cpu 50% --fuel none", api.Limit),
 		saveCommand(), renameCommand(), cleanCommand(),
 	}
 }
 
-func idsCommand[Request any](use, short string, p api.Procedure[Request, api.Nothing], request func(api.Selection) Request) *cobra.Command {
+func idsCommand[Request any](use, short, example string, p api.Procedure[Request, api.Nothing], request func(api.Selection) Request) *cobra.Command {
 	return &cobra.Command{
-		Use:   use,
-		Short: short,
-		Args:  cobra.MinimumNArgs(1),
+		Use:     use,
+		Short:   short,
+		Example: "  accrun " + strings.Fields(use)[0] + " " + example,
+		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ids, err := joblist.IDs(args)
 			if err == nil {
@@ -39,22 +41,23 @@ func idsCommand[Request any](use, short string, p api.Procedure[Request, api.Not
 	}
 }
 
-func selectionCommand(name, short string, p api.Procedure[api.Selection, api.Nothing]) *cobra.Command {
-	return idsCommand(name+" ID...", short, p, func(s api.Selection) api.Selection { return s })
+func selectionCommand(name, short, example string, p api.Procedure[api.Selection, api.Nothing]) *cobra.Command {
+	return idsCommand(name+" ID...", short, example, p, func(s api.Selection) api.Selection { return s })
 }
 
-func changeCommand(name, short string, p api.Procedure[api.Change, api.Nothing]) *cobra.Command {
+func changeCommand(name, short, example string, p api.Procedure[api.Change, api.Nothing]) *cobra.Command {
 	var limits queue.Limits
-	cmd := idsCommand(name+" ID... [flags]", short, p, func(s api.Selection) api.Change { return api.Change{Selection: s, Limits: limits} })
+	cmd := idsCommand(name+" ID... [flags]", short, example, p, func(s api.Selection) api.Change { return api.Change{Selection: s, Limits: limits} })
 	jobLimitFlags(cmd, &limits)
 	return cmd
 }
 
 func saveCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "save ID FILE",
-		Short: "Write an image of a job, which goes on",
-		Args:  cobra.ExactArgs(2),
+		Use:     "save ID FILE",
+		Short:   "Write an image of a job, which goes on",
+		Example: "  accrun save 7 sim.image",
+		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			id, err := oneID(args[0])
 			if err != nil {
@@ -71,9 +74,10 @@ func saveCommand() *cobra.Command {
 
 func renameCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "rename ID NAME",
-		Short: "Give a job another name",
-		Args:  cobra.ExactArgs(2),
+		Use:     "rename ID NAME",
+		Short:   "Give a job another name",
+		Example: "  accrun rename 7 baseline",
+		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			id, err := oneID(args[0])
 			if err == nil {
@@ -87,8 +91,9 @@ func renameCommand() *cobra.Command {
 func cleanCommand() *cobra.Command {
 	var request api.CleanRequest
 	cmd := &cobra.Command{
-		Use:   "clean [--older-than DURATION]",
-		Short: "Remove jobs that have ended, with their logs and images",
+		Use:     "clean [--older-than DURATION]",
+		Short:   "Remove jobs that have ended, with their logs and images",
+		Example: "  accrun clean --older-than 168h",
 		Long: `Remove jobs that have ended, with their logs and images.
 
 The jobs of one submission are removed together, once all have ended. For the

@@ -48,8 +48,9 @@ func keepCommand() *cobra.Command {
 
 func shutdownCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "shutdown",
-		Short: "Stop the daemon; no job is lost",
+		Use:     "shutdown",
+		Short:   "Stop the daemon; no job is lost",
+		Example: "  accrun shutdown",
 		Long: `Stop the daemon; no job is lost.
 
 Movable jobs are saved and requeued. Others run to their end, and the next daemon

@@ -16,8 +16,9 @@ import (
 func lsCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "ls [--json] [ID...]",
-		Short: "List your jobs, with why each waits or has ended",
+		Use:     "ls [--json] [ID...]",
+		Short:   "List your jobs, with why each waits or has ended",
+		Example: "  accrun ls\n  accrun ls --json 10-200",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ids, err := joblist.IDs(args)
 			if err != nil {
@@ -44,9 +45,10 @@ func printTable(table interface{ WriteText(io.Writer) error }, rows any, asJSON 
 func logsCommand() *cobra.Command {
 	var request api.LogRequest
 	cmd := &cobra.Command{
-		Use:   "logs [-f] ID",
-		Short: "Print a job's standard output and error, to the same streams",
-		Args:  cobra.ExactArgs(1),
+		Use:     "logs [-f] ID",
+		Short:   "Print a job's standard output and error, to the same streams",
+		Example: "  accrun logs -f 7",
+		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if request.ID, err = oneID(args[0]); err != nil {
 				return err
@@ -81,8 +83,9 @@ func oneID(arg string) (queue.ID, error) {
 
 func waitCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "wait [ID...]",
-		Short: "Wait for jobs to end or to pass a limit",
+		Use:     "wait [ID...]",
+		Short:   "Wait for jobs to end or to pass a limit",
+		Example: "  accrun wait $(accrun submit ./sim)",
 		Long: `Wait for jobs to end or to pass a limit.
 
 With one id, the exit status is that job's. With several, it is 1 unless all are
