@@ -108,6 +108,11 @@ func (b *Balancer) Leave(host string) {
 // Chosen says that a job has moved because someone asked. That is not undone soon.
 func (b *Balancer) Chosen(now time.Duration, job JobID) { b.rests[job] = rest{now, chosenRest} }
 
+// Arrived says that an ordered move is over. However long that took, the job's rest is still to come.
+func (b *Balancer) Arrived(now time.Duration, job JobID) {
+	b.rests[job] = rest{now, max(shortestRest, b.rests[job].length)}
+}
+
 // Failed says that an ordered move did not happen.
 func (b *Balancer) Failed(now time.Duration, job JobID) { b.rests.begin(job, now, failedRest) }
 

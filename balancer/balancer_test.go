@@ -194,6 +194,18 @@ func TestLoadThatFollowsAJobDoesNotChaseIt(t *testing.T) {
 	}
 }
 
+func TestARestBeginsOnArrival(t *testing.T) {
+	c := newCluster("a", "b")
+	c.start("b", 1, Job{Home: "a", Demand: 1, Fixed: true})
+	c.host("b").Others = 5
+	c.run(time.Minute)
+	c.host("b").Jobs[0].Fixed = false
+	c.Arrived(c.clock, 1)
+	if early, late := c.run(shortestRest), c.run(time.Second); len(early) != 0 || len(late) != 1 {
+		t.Errorf("moves during the rest: %+v; after it: %+v", early, late)
+	}
+}
+
 func TestFailedMovesBackOff(t *testing.T) {
 	c := newCluster("a", "b")
 	c.start("a", 1, Job{Home: "a", Demand: 1, Age: time.Hour})

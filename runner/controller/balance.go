@@ -247,7 +247,9 @@ func (c *Controller) applyEvent(home *queue.Host, user queue.UID, e queue.Event,
 	switch {
 	case decision != nil && failed:
 		b.Failed(now.Sub(b.epoch), decision.Job)
-	case decision == nil && !failed:
+	case decision != nil:
+		b.Arrived(now.Sub(b.epoch), decision.Job)
+	case !failed:
 		b.Chosen(now.Sub(b.epoch), balancer.JobID(j.ID))
 	}
 	for _, h := range []*hostFigures{b.hosts[before.Host], b.hosts[before.To]} {
