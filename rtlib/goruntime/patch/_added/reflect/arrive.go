@@ -9,7 +9,8 @@ func accLayOutAgain(closure unsafe.Pointer, isMethod bool) {
 	var t *funcType
 	if isMethod {
 		v := (*methodValue)(closure)
-		t = (*funcType)(unsafe.Pointer(v.rcvr.Method(v.method).Type().(*rtype)))
+		// A call of Value.Method would make the linker keep every exported method of every program.
+		_, t, _ = methodReceiver("restore", v.rcvr, v.method)
 	} else {
 		t = (*makeFuncImpl)(closure).ftyp
 	}
