@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -66,10 +68,11 @@ func (j *job) checkpoint(then sequel) error {
 	if then == thenGoOn {
 		j.process.Resume(j.pauseAt())
 	}
-	if err := groundwork(); err != nil {
-		return err
+	if err = groundwork(); err == nil {
+		err = j.commit(save, &manifest)
 	}
-	if err := j.commit(save, &manifest); err != nil {
+	if err != nil {
+		j.mendJournal(&manifest, then)
 		return err
 	}
 	if then != thenGoOn {
@@ -89,13 +92,37 @@ func (j *job) checkpoint(then sequel) error {
 	return nil
 }
 
+// mendJournal leaves a mark for a failed save only if that may have got into the image.
+func (j *job) mendJournal(failed *image.Manifest, then sequel) {
+	moment := files.Checkpoint(failed)
+	newest, err := store.Peek(j.Image)
+	mayStand := !errors.Is(err, fs.ErrNotExist) && (err != nil || files.Checkpoint(&newest.Manifest) == moment)
+	if isMarked := then < thenStop; mayStand && !isMarked {
+		j.watcher.Mark(moment, failed.Files)
+	} else if !mayStand && isMarked {
+		j.watcher.Unmark(moment)
+	}
+}
+
+// standing returns the checkpoints that the image holds, latest first.
+func standing(name string) (moments []files.Moment) {
+	if newest, err := store.Peek(name); err == nil {
+		moments = append(moments, files.Checkpoint(&newest.Manifest))
+	}
+	for earlier := range store.Earlier(name) {
+		earlier.Close()
+		moments = append(moments, files.Checkpoint(&earlier.Manifest))
+	}
+	return moments
+}
+
 // trimJournal keeps what it takes to go on from any checkpoint that still exists.
 func (j *job) trimJournal(newest *image.Manifest) {
 	copied := image.Manifest{Job: newest.Job}
 	if j.Copied != nil {
 		copied.Saved = j.Copied()
 	}
-	j.watcher.Forget(files.Checkpoint(&copied), files.Checkpoint(&j.manifest), files.Checkpoint(newest))
+	j.watcher.Keep(files.Checkpoint(&copied), files.Checkpoint(&j.manifest), files.Checkpoint(newest))
 }
 
 // beginSave does what it can while the program still runs.
@@ -152,6 +179,9 @@ func (j *job) layGroundwork(snapshot *files.Snapshot) error {
 			return err
 		}
 	}
+	if err := j.watcher.SyncFiles(); err != nil {
+		return err
+	}
 	return snapshot.Sync()
 }
 
@@ -160,7 +190,7 @@ func (j *job) commit(save *store.Save, m *image.Manifest) (err error) {
 		return err
 	}
 	m.Program.Copy = j.store.CopyPath(m.Program)
-	if err := j.watcher.Sync(); err != nil {
+	if err := j.watcher.SyncJournal(); err != nil {
 		return err
 	}
 	if err := save.WriteStdout(j.watcher.CopyStdout(m.Stdout)); err != nil {

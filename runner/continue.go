@@ -101,6 +101,10 @@ func isOf(saved *image.Manifest, binary *program.Binary, args []string) bool {
 func (j *job) reportUndone(undone files.Undone) {
 	const mostLines = 10
 	for _, aside := range undone.SetAside[:min(len(undone.SetAside), mostLines)] {
+		if aside.Bytes == 0 {
+			j.notef("%s was made after the checkpoint: moved it to %s", aside.From, aside.To)
+			continue
+		}
 		j.notef("%s went on past the checkpoint: moved its last %d bytes to %s", aside.From, aside.Bytes, aside.To)
 	}
 	if more := len(undone.SetAside) - mostLines; more > 0 {
@@ -121,31 +125,39 @@ func (j *job) refillStdout(from *image.Reader) {
 // reportEnding ends this run as the job ended.
 func (j *job) reportEnding(ending *image.Reader) {
 	m := &ending.Manifest
-	j.watcher.Clear()
+	if m.ExitCode == 0 {
+		j.watcher.Clear()
+	}
 	j.refillStdout(ending)
 	j.notef("the job in %s has finished, with status %d: remove the image to run it again", j.Image, m.ExitCode)
 	j.report.Status, j.report.ExitCode, j.report.Usage, j.report.Checkpoints = StatusExited, m.ExitCode, m.Usage, m.Checkpoints
 }
 
 // markFinished keeps Continue from running the job, or its end, a second time.
+// A job that has failed keeps its journal, since it may be restored once the cause is mended.
 func (j *job) markFinished(exitCode int) {
 	if !j.mayMarkFinished(exitCode) {
-		j.watcher.Clear()
+		if exitCode == 0 {
+			j.watcher.Keep(standing(j.Image)...)
+		}
 		return
 	}
 	m := image.Manifest{
 		Job: j.manifest.Job, Args: j.manifest.Args, Usage: j.usage(), Checkpoints: j.manifest.Checkpoints,
 		Saved: time.Now(), Stdout: j.watcher.Stdout(), ExitCode: exitCode,
 	}
-	var err error
-	if m.Program, err = j.binary.Describe(); err == nil {
+	err := j.watcher.SyncFiles()
+	if err == nil {
+		m.Program, err = j.binary.Describe()
+	}
+	if err == nil {
 		err = j.store.MarkFinished(&m, j.watcher.CopyStdout(m.Stdout))
 	}
 	if err != nil {
 		j.Log.Error(fmt.Errorf("cannot mark the job finished: %w; remove the image before using --continue", err))
-		return
+	} else if exitCode == 0 {
+		j.watcher.Clear()
 	}
-	j.watcher.Clear()
 }
 
 // mayMarkFinished spares the checkpoint of another command, and lets a command that has failed at once be tried again.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"sync/atomic"
 	"time"
 
@@ -146,11 +147,17 @@ func (r revival) undoJournals() error {
 	if path, err := store.JournalPath(r.name); err == nil && !r.store.Holds(r.name) {
 		others = append(others, path)
 	}
-	check := func() error {
-		_, err := r.source.Finish()
-		return err
+	moment := files.Checkpoint(&r.manifest)
+	if _, reaches := r.watcher.Find(moment.Name); r.damage != nil && !reaches && r.watcher.Knows(moment.Job) {
+		return errors.New("the journal does not reach back that far, so the job's files cannot be taken back: start the job again")
 	}
-	undone, err := r.watcher.Undo(files.Checkpoint(&r.manifest), check, others...)
+	check := func() error {
+		if _, err := r.source.Finish(); err != nil || r.damage == nil {
+			return err
+		}
+		return r.source.Promote(r.name)
+	}
+	undone, err := r.watcher.Undo(moment, check, others...)
 	if err == nil && r.continuing {
 		r.refillStdout(r.source.Reader)
 	}
@@ -181,6 +188,11 @@ func (r revival) rewind(table *files.Table) error {
 		return err
 	}
 	if r.damage != nil {
+		if r.store.Holds(r.name) {
+			if err := r.source.Promote(r.name); err != nil && !errors.Is(err, fs.ErrPermission) {
+				return err
+			}
+		}
 		r.Log.Error(fmt.Errorf("%w; going on from the checkpoint before, number %d of %s",
 			r.damage, r.manifest.Checkpoints, r.manifest.Saved.Local().Format(time.DateTime)))
 	}
@@ -189,8 +201,21 @@ func (r revival) rewind(table *files.Table) error {
 	if err == nil && r.Logs != nil {
 		err = r.Logs.CutBack(r.manifest.Printed)
 	}
+	r.markEarlier()
 	r.watcher.Mark(files.Checkpoint(&r.manifest), r.manifest.Files)
 	return err
+}
+
+// markEarlier puts back the mark of the checkpoint before. A journal that had only marks was not kept.
+func (r revival) markEarlier() {
+	if !r.store.Holds(r.name) || r.watcher.Knows(r.manifest.Job) {
+		return
+	}
+	for earlier := range store.Earlier(r.name) {
+		earlier.Close()
+		r.watcher.Mark(files.Checkpoint(&earlier.Manifest), nil)
+		return
+	}
 }
 
 // endedWhileRestoring completes the report if a limit or the user ended the

@@ -156,6 +156,7 @@ func (j *job) start(ctx context.Context, command Command) error {
 	}
 	if j.store != nil {
 		_, unfinished := store.PeekEnding(j.Image)
+		j.watcher.Keep(standing(j.Image)...)
 		j.watcher.Begin(files.Moment{Job: j.manifest.Job, Name: startName(command)}, unfinished == nil)
 	}
 	if err := j.spawn(ctx, process.Spec{Dir: command.Dir, Files: j.Files}); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/acc/acc/rtlib/image"
 	"github.com/acc/acc/runner"
 	"github.com/acc/acc/runner/program"
+	"github.com/acc/acc/runner/store"
 )
 
 const imageFile = "job.image"
@@ -152,5 +153,18 @@ func TestDamageFallsBackOnTheCheckpointBefore(t *testing.T) {
 			r.expect(runner.Continue(t.Context(), r.command, r.config(1)), runner.ExitStopped, "12345", "going on from the checkpoint before, number 1")
 			r.expect(r.restore(0), 0, allRows, "")
 		})
+	}
+}
+
+func TestAFallBackRetiresTheNewestCheckpoint(t *testing.T) {
+	r := newRig(t)
+	r.expect(r.run(2), runner.ExitStopped, "123", "")
+	r.expect(r.restore(2), runner.ExitStopped, "123456", "")
+	whole := r.read(imageFile)
+	r.write(imageFile, "damage"+whole[6:])
+	r.write(cueExitAtStop, "")
+	r.expect(r.restore(1), 7, "12345", "going on from the checkpoint before")
+	if number := must(store.Peek(imageFile)).Manifest.Checkpoints; number != 1 || r.read(imageFile + ".damaged")[6:] != whole[6:] {
+		t.Errorf("the image has checkpoint %d, or the damaged file was not kept", number)
 	}
 }

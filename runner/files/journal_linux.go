@@ -19,8 +19,9 @@ const (
 	mark entryKind = "mark"
 
 	wasAbsent  entryKind = "absent"
+	wasNoLog   entryKind = "nolog"  // absent too, and opened for appending, as others may do as well
 	wasShorter entryKind = "size"   // it had size bytes, the last of which had the sum
-	wasKept    entryKind = "kept"   // other is a copy of it, in the journal's folder
+	wasKept    entryKind = "kept"   // other is a copy of it in the journal's folder, which has the sum
 	wasLost    entryKind = "lost"   // there is no copy, and other says why
 	wasFolder  entryKind = "folder" // an empty one
 	wasLink    entryKind = "link"   // to other
@@ -46,10 +47,11 @@ func (e entry) line() string {
 // A journal is a private folder with a log of entries, one a line, and the copies
 // that they name. It exists only while it has more than marks to hold.
 type journal struct {
-	dir     string
-	entries []entry
-	logged  int // how many of them are in the log
-	log     *os.File
+	dir        string
+	entries    []entry
+	logged     int // how many of them are in the log
+	log        *os.File
+	nameSynced bool // the way to the log is on disk
 }
 
 func openJournal(dir string) (*journal, error) {
@@ -115,6 +117,7 @@ func (j *journal) open() (err error) {
 	if err := os.MkdirAll(j.dir, 0o700); err != nil {
 		return err
 	}
+	j.nameSynced = false
 	if j.log, err = os.OpenFile(j.logPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
 		if err = j.log.Truncate(int64(len(lines(j.entries[:j.logged])))); err != nil {
 			j.close()
@@ -156,14 +159,34 @@ func (j *journal) pop() error {
 	return nil
 }
 
-// keepFrom drops the entries before the nth.
-func (j *journal) keepFrom(n int) error {
-	dropped, kept := j.entries[:n], slices.Clone(j.entries[n:])
-	if !slices.ContainsFunc(kept, entry.isChange) {
-		j.close()
-		j.entries, j.logged = kept, 0
-		return os.RemoveAll(j.dir)
-	} else if n == 0 {
+// trim is like drop, but removes the folder if only marks are left.
+func (j *journal) trim(isNeedless func(n int, e entry) bool) error {
+	kept, _ := j.split(isNeedless)
+	if slices.ContainsFunc(kept, entry.isChange) {
+		return j.drop(isNeedless)
+	}
+	j.close()
+	j.entries, j.logged = kept, 0
+	return os.RemoveAll(j.dir)
+}
+
+func (j *journal) split(isNeedless func(n int, e entry) bool) (kept, dropped []entry) {
+	for n, e := range j.entries {
+		if isNeedless(n, e) {
+			dropped = append(dropped, e)
+		} else {
+			kept = append(kept, e)
+		}
+	}
+	return kept, dropped
+}
+
+// drop rewrites the log without some entries.
+func (j *journal) drop(isNeedless func(n int, e entry) bool) error {
+	kept, dropped := j.split(isNeedless)
+	if j.logged <= len(kept) && slices.Equal(kept[:j.logged], j.entries[:j.logged]) {
+		j.entries = kept // the log has none of them
+		j.dropCopies(dropped)
 		return nil
 	}
 	next := j.logPath() + ".new"
@@ -174,7 +197,7 @@ func (j *journal) keepFrom(n int) error {
 		return err
 	}
 	j.close()
-	j.entries, j.logged = kept, len(kept)
+	j.entries, j.logged, j.nameSynced = kept, len(kept), false
 	j.dropCopies(dropped)
 	return nil
 }

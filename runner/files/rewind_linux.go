@@ -102,14 +102,18 @@ func cutBack(file *os.File, size int64, path, folder string) (SetAside, error) {
 	if err != nil || info.Size() <= size {
 		return SetAside{}, err
 	}
-	aside, err := createAside(folder, path, info.Mode().Perm())
+	mode := info.Mode().Perm()
+	if folder != filepath.Dir(path) {
+		mode = 0o600 // its own folder may have been its only guard
+	}
+	aside, err := createAside(folder, path, mode)
 	if err != nil {
 		return SetAside{}, err
 	}
 	defer closeAll(aside)
 	n, err := copyTail(aside, file, size)
 	if err == nil {
-		err = unix.Ftruncate(int(file.Fd()), size)
+		err = shorten(file, size+n, size)
 	}
 	if err != nil {
 		_ = os.Remove(aside.Name())
@@ -118,7 +122,32 @@ func cutBack(file *os.File, size int64, path, folder string) (SetAside, error) {
 	return SetAside{From: path, To: aside.Name(), Bytes: n}, nil
 }
 
-// copyTail makes a durable copy, and fails if the file grows meanwhile.
+// shorten fails if the file has grown. No call both checks and cuts, so a lease
+// holds up whoever opens the file between the two. None can be had on a file that
+// is open elsewhere, and then the calls only follow each other closely.
+func shorten(file *os.File, from, to int64) error {
+	if lease(file, unix.F_WRLCK) == nil {
+		defer func() { _ = lease(file, unix.F_UNLCK) }()
+	}
+	fd := int(file.Fd())
+	if size, err := unix.Seek(fd, 0, io.SeekEnd); err != nil {
+		return err
+	} else if size != from {
+		return errors.New("another process is writing to it")
+	}
+	return unix.Ftruncate(fd, to)
+}
+
+func lease(file *os.File, kind int) error {
+	// The holder is sent a signal when another waits. Go takes this one for its own.
+	if _, err := unix.FcntlInt(file.Fd(), unix.F_SETSIG, int(unix.SIGURG)); err != nil {
+		return err
+	}
+	_, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, kind)
+	return err
+}
+
+// copyTail makes a durable copy.
 func copyTail(to, file *os.File, size int64) (int64, error) {
 	if _, err := file.Seek(size, io.SeekStart); err != nil {
 		return 0, err
@@ -129,13 +158,6 @@ func copyTail(to, file *os.File, size int64) (int64, error) {
 	}
 	if err == nil {
 		err = syncPath(filepath.Dir(to.Name()))
-	}
-	if err != nil {
-		return 0, err
-	}
-	info, err := file.Stat()
-	if err == nil && info.Size() != size+n {
-		return 0, errors.New("another process is writing to it")
 	}
 	return n, err
 }

@@ -15,6 +15,8 @@ import (
 // Beyond it, the same size and time are taken as proof.
 const smallFile = 16 << 20
 
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
 func sumInput(file *image.File, d *descriptor) error {
 	if file.Size > smallFile || d.flags&unix.O_PATH != 0 {
 		return nil
@@ -36,7 +38,7 @@ func extendSum(sum uint32, file *os.File, from, to int64) (uint32, error) {
 	buffer := make([]byte, min(max(to-from, 0), 256<<10))
 	for from < to {
 		n, err := file.ReadAt(buffer[:min(to-from, int64(len(buffer)))], from)
-		sum, from = crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), buffer[:n]), from+int64(n)
+		sum, from = crc32.Update(sum, castagnoli, buffer[:n]), from+int64(n)
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {

@@ -2,11 +2,14 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -58,6 +61,12 @@ func (u *undoing) undo(e entry) error {
 	switch e.kind {
 	case wasAbsent:
 		return u.clear(e.path, now)
+	case wasNoLog:
+		// Its other writers would go on writing to a file that had been moved away.
+		if now != nil && now.Mode().IsRegular() && hasWriter(e.path) {
+			return u.truncate(e.path, 0)
+		}
+		return u.clear(e.path, now)
 	case wasShorter:
 		return u.cutBack(e, now)
 	case wasKept:
@@ -98,7 +107,7 @@ func (u *undoing) asideFolder(path string) string {
 	return folder
 }
 
-// clear frees a name. A folder stays if another has put something in it.
+// clear frees a name. What has it is set aside, since it may be another's. A folder stays if another has put something in it.
 func (u *undoing) clear(path string, now fs.FileInfo) error {
 	switch {
 	case now == nil:
@@ -106,19 +115,53 @@ func (u *undoing) clear(path string, now fs.FileInfo) error {
 	case now.IsDir():
 		_ = os.Remove(path)
 		return nil
-	case !now.Mode().IsRegular() || now.Size() == 0:
-		return os.Remove(path)
 	}
 	aside, err := createAside(u.asideFolder(path), path, 0o600)
 	if err != nil {
 		return err
 	}
 	closeAll(aside)
-	if err := os.Rename(path, aside.Name()); err != nil {
+	if err := moveAside(path, aside.Name(), now); err != nil {
 		return errors.Join(err, os.Remove(aside.Name()))
 	}
-	u.SetAside = append(u.SetAside, SetAside{From: path, To: aside.Name(), Bytes: now.Size()})
+	moved := SetAside{From: path, To: aside.Name()}
+	if now.Mode().IsRegular() {
+		moved.Bytes = now.Size()
+	}
+	u.SetAside = append(u.SetAside, moved)
 	return nil
+}
+
+// moveAside makes a file private if it leaves its folder, which may have been its only guard.
+func moveAside(path, aside string, now fs.FileInfo) error {
+	if !now.Mode().IsRegular() || filepath.Dir(path) == filepath.Dir(aside) ||
+		now.Sys().(*syscall.Stat_t).Nlink == 1 && os.Chmod(path, 0o600) == nil {
+		return os.Rename(path, aside)
+	}
+	// Its mode is not ours to change.
+	if _, _, err := copyFile(aside, 0, path); err != nil {
+		return err
+	}
+	if err := syncPath(aside); err != nil {
+		return err
+	}
+	return os.Remove(path)
+}
+
+// hasWriter reports whether a process on this host has a file open for writing, or the file is another user's.
+func hasWriter(path string) bool {
+	file, err := open(path, unix.O_RDONLY|unix.O_NONBLOCK)
+	if err != nil {
+		return false
+	}
+	defer closeAll(file)
+	// A network file system may refuse every lease, which says nothing of writers.
+	var system unix.Statfs_t
+	if unix.Fstatfs(int(file.Fd()), &system) == nil && system.Type == unix.NFS_SUPER_MAGIC {
+		return false
+	}
+	err = lease(file, unix.F_RDLCK)
+	return errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES)
 }
 
 // cutBack leaves alone a file that is not the one that the job appended to.
@@ -144,17 +187,19 @@ func (u *undoing) truncate(path string, size int64) error {
 
 // putBack writes in place if it can, since the file may have other names.
 func (u *undoing) putBack(e entry, now fs.FileInfo) error {
-	kept, err := os.ReadFile(u.copyPath(e))
-	if err != nil {
-		return err
-	} else if int64(len(kept)) != e.size {
-		return errors.New("its copy is damaged")
+	isOriginal := func(content []byte) bool {
+		return int64(len(content)) == e.size && crc32.Checksum(content, castagnoli) == e.sum
 	}
+	kept, err := os.ReadFile(u.copyPath(e))
+	isWhole := err == nil && isOriginal(kept)
 	if now != nil && now.Mode().IsRegular() && now.Size() == e.size {
-		if content, err := os.ReadFile(e.path); err == nil && bytes.Equal(content, kept) {
+		if content, err := os.ReadFile(e.path); err == nil && isOriginal(content) && (!isWhole || bytes.Equal(content, kept)) {
 			_ = os.Chtimes(e.path, time.Time{}, time.Unix(0, e.modified))
 			return nil
 		}
+	}
+	if !isWhole {
+		return cmp.Or(err, errors.New("its copy is damaged"))
 	}
 	if now != nil && now.Mode().IsRegular() && unix.Access(e.path, unix.W_OK) == nil {
 		err = u.truncate(e.path, 0)

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
+	"math"
 	"os"
 	"slices"
 	"sync"
@@ -27,6 +27,8 @@ type Watcher struct {
 	recorder recorder
 	claims   claims
 	sums     sums
+	unsynced *unsynced
+	leaving  map[string]bool // names that the program was about to give up
 	conflict error
 }
 
@@ -38,7 +40,8 @@ func Watch(journalPath string, stdout *os.File, warn func(error)) (*Watcher, err
 		return nil, err
 	}
 	var warned sync.Once
-	w := &Watcher{stdout: stdout, recorder: recorder{journal: journal, covered: make(map[string]cover)}, sums: newSums()}
+	w := &Watcher{stdout: stdout, sums: newSums(), unsynced: newUnsynced(), leaving: make(map[string]bool)}
+	w.recorder = recorder{journal: journal, period: period{covered: make(map[string]cover)}, unsynced: w.unsynced}
 	w.warn = func(err error) {
 		if err != nil {
 			warned.Do(func() {
@@ -73,6 +76,7 @@ func (w *Watcher) Close() {
 	w.listener.close()
 	w.recorder.close()
 	w.claims.release()
+	w.unsynced.settle(math.MaxInt)
 }
 
 func (w *Watcher) hear(a announcement) {
@@ -81,6 +85,7 @@ func (w *Watcher) hear(a announcement) {
 	if a.Action == overwriting {
 		if d, err := readDescriptor(a.pid, int(a.Folders[0])); err == nil && isOutput(d) {
 			w.sums.overwritten[d.identity()] = true
+			w.unsynced.add(d.target)
 			w.warn(w.recorder.beforeReplacing(d.target))
 		}
 		return
@@ -89,21 +94,35 @@ func (w *Watcher) hear(a announcement) {
 	if path == "" {
 		return
 	}
+	w.sweep()
 	switch a.Action {
 	case opening:
 		w.warn(w.beforeOpening(a, path))
 	case making:
+		w.beforeUsing(path)
 		w.warn(w.recorder.beforeMaking(path))
 	case removing:
 		delete(w.sums.known, path)
-		if _, err := os.Lstat(path); err == nil {
+		if exists(path) && w.mayOverwrite(a.pid, path) {
+			w.unsynced.add(path)
+			w.leaving[path] = true
 			w.warn(w.recorder.beforeReplacing(path))
 		}
 	case renaming:
-		if to := a.resolve(1, false); to != "" && w.mayOverwrite(a.pid, to) {
+		if to := a.resolve(1, false); to != "" && exists(path) && w.mayOverwrite(a.pid, path) && w.mayOverwrite(a.pid, to) {
 			w.warn(w.beforeRenaming(a, path, to))
 		}
 	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func (w *Watcher) beforeUsing(path string) {
+	delete(w.leaving, path)
+	w.unsynced.add(path)
 }
 
 func (w *Watcher) beforeOpening(a announcement, path string) error {
@@ -111,8 +130,12 @@ func (w *Watcher) beforeOpening(a announcement, path string) error {
 	if err == nil && (!info.Mode().IsRegular() || a.Flags&unix.O_EXCL != 0) || err != nil && a.Flags&unix.O_CREAT == 0 {
 		return nil
 	}
+	w.beforeUsing(path)
 	if a.Flags&(unix.O_APPEND|unix.O_TRUNC) == unix.O_APPEND {
 		_ = w.claims.claim(w.job, path) // two runs that append lose nothing
+		if a.Flags&unix.O_EXCL != 0 {
+			return w.recorder.beforeReplacing(path)
+		}
 		return w.recorder.beforeAppending(path)
 	}
 	if delete(w.sums.known, path); !w.mayOverwrite(a.pid, path) {
@@ -124,7 +147,11 @@ func (w *Watcher) beforeOpening(a announcement, path string) error {
 func (w *Watcher) beforeRenaming(a announcement, from, to string) error {
 	delete(w.sums.known, from)
 	delete(w.sums.known, to)
+	w.leaving[from] = true
+	delete(w.leaving, to)
+	w.unsynced.move(from, to)
 	if a.Flags&unix.RENAME_EXCHANGE != 0 {
+		w.unsynced.move(to, from)
 		return errors.Join(w.recorder.beforeReplacing(from), w.recorder.beforeReplacing(to))
 	}
 	return w.recorder.beforeMoving(from, to)
@@ -157,6 +184,13 @@ func (w *Watcher) Find(name string) (Moment, bool) {
 		return Moment{w.recorder.entries[n].other, name}, true
 	}
 	return Moment{}, false
+}
+
+// Knows reports whether the journal has any moment of a job.
+func (w *Watcher) Knows(job string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.ContainsFunc(w.recorder.entries, func(e entry) bool { return e.kind == mark && e.other == job })
 }
 
 // Claim fails if another run of the job is writing to one of a checkpoint's outputs.
@@ -194,6 +228,11 @@ func (w *Watcher) Undo(to Moment, check func() error, otherJournals ...string) (
 		if err := cmp.Or(w.claimAll(to.Job, j.entries[n:]), check()); err != nil {
 			return undone, err
 		}
+		for _, e := range j.entries[n:] {
+			if e.isChange() {
+				w.unsynced.add(e.path)
+			}
+		}
 		if err := j.undoAfter(n, &undone); err != nil {
 			return undone, err
 		}
@@ -216,10 +255,9 @@ func (w *Watcher) claimAll(job string, entries []entry) error {
 	return nil
 }
 
-// Begin empties the journal, for a job that starts from its beginning. If it is
-// to be found even though the job changes no file, say that it must last.
+// Begin marks the start of a job. If that is to be found even though the job
+// changes no file, say that it must last. The journal must not have the moment yet.
 func (w *Watcher) Begin(start Moment, mustLast bool) {
-	w.Clear()
 	w.Mark(start, nil)
 	if mustLast {
 		w.mu.Lock()
@@ -233,6 +271,7 @@ func (w *Watcher) Mark(now Moment, open []image.File) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.job = now.Job
+	w.unsynced.period++
 	w.recorder.mark(now.Name, now.Job)
 	if d := w.stdoutFile(); d != nil {
 		_ = w.claims.claim(w.job, d.target)
@@ -242,6 +281,7 @@ func (w *Watcher) Mark(now Moment, open []image.File) {
 		if file.Kind != image.Output {
 			continue
 		}
+		w.unsynced.add(file.Path)
 		_ = w.claims.claim(w.job, file.Path) // in case it was opened unannounced
 		if info, err := os.Stat(file.Path); err == nil && (w.sums.overwritten[identify(info)] || writesWithin(&file)) {
 			w.warn(w.recorder.beforeReplacing(file.Path))
@@ -249,31 +289,27 @@ func (w *Watcher) Mark(now Moment, open []image.File) {
 	}
 }
 
-// Sync puts the journal and standard output on disk.
-func (w *Watcher) Sync() error {
-	if err := syncPath(w.recorder.logPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if d := w.stdoutFile(); d != nil {
-		if err := w.stdout.Sync(); err != nil && !errors.Is(err, unix.EINVAL) {
-			return fmt.Errorf("writing %s: %w", d.target, err)
-		}
-	}
-	return nil
+// Unmark takes back the last mark, which no checkpoint has come of.
+func (w *Watcher) Unmark(last Moment) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.warn(w.recorder.unmark(last.Name))
 }
 
-// Forget drops what came before the first of the moments that the journal has, or all if it has none.
-func (w *Watcher) Forget(before ...Moment) {
+// Keep drops all but what it takes to go back to these moments.
+func (w *Watcher) Keep(moments ...Moment) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	from := len(w.recorder.entries)
-	for _, moment := range before {
+	jobs := make(map[string]bool)
+	for _, moment := range moments {
 		if n := w.recorder.find(moment.Name); n >= 0 {
-			from = min(from, n)
+			from, jobs[moment.Job] = min(from, n), true
 		}
 	}
-	w.warn(w.recorder.keepFrom(from))
+	w.recorder.earlier = period{}
+	w.warn(w.recorder.trim(func(n int, e entry) bool { return n < from || e.kind == mark && !jobs[e.other] }))
 }
 
 // Clear removes the journal.
-func (w *Watcher) Clear() { w.Forget() }
+func (w *Watcher) Clear() { w.Keep() }

@@ -79,8 +79,17 @@ func TestRandomChangesAreUndone(t *testing.T) {
 		for n := range 3 {
 			trees = append(trees, tree())
 			w.Mark(Moment{"job", fmt.Sprint(n)}, nil)
-			for range 20 {
+			for i := range 30 {
 				change(w, random)
+				switch failed := (Moment{"job", "failed"}); i % 10 {
+				case 2:
+					w.Mark(failed, nil)
+				case 6:
+					w.Unmark(failed)
+				}
+				if random.IntN(10) == 0 {
+					w.forgetGone()
+				}
 			}
 		}
 		w.Close()

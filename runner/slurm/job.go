@@ -63,7 +63,7 @@ func (job Job) Run(ctx context.Context, args []string, config runner.Config) run
 		report.Message = fmt.Sprintf("saved %s; %s", config.Image, job.requeue(ctx, false))
 	case report.Signal != 0 && report.Checkpoints > checkpoints: // it could not be saved at the limit, but has got further
 		config.Log.Note(job.requeue(ctx, true))
-	case report.Status == runner.StatusExited && report.ExitCode == 0 && job.state(ctx).isRunning():
+	case report.Status == runner.StatusExited && report.ExitCode == 0 && isFinished(config.Image) && job.state(ctx).isRunning():
 		if err := store.Remove(config.Image); err != nil {
 			config.Log.Error(err)
 		}
@@ -71,10 +71,21 @@ func (job Job) Run(ctx context.Context, args []string, config runner.Config) run
 	return report
 }
 
+// isFinished is false for a program that exited because a signal told it to.
+func isFinished(image string) bool {
+	_, err := store.PeekEnding(image)
+	return err == nil
+}
+
 // openProgram prefers the image's own, since the program may have been rebuilt while the job waited.
 func openProgram(path, image string) (binary *program.Binary, checkpoints int, err error) {
 	source, err := store.Read(image)
 	if err != nil {
+		for source = range store.Earlier(image) {
+			break
+		}
+	}
+	if source == nil {
 		binary, err = program.Open(path)
 		return binary, 0, err
 	}

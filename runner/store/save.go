@@ -145,10 +145,8 @@ func (s *Store) replace(draft *Draft) error {
 		return draft.failed(err)
 	}
 	previous := previousPath(s.path)
-	if s.isForeign() {
-		if err := os.Rename(s.path, s.path+".damaged"); err != nil {
-			return err
-		}
+	if err := spareForeign(s.path); err != nil {
+		return err
 	}
 	if !s.last.isAt(previous) {
 		_ = os.Remove(previous)

@@ -118,3 +118,25 @@ func TestASaveThatIsCutOffLeavesTheImage(t *testing.T) {
 		t.Error("a failed save changed the file")
 	}
 }
+
+func TestOnlyTheCheckpointBeforeIsOfferedAndPromoted(t *testing.T) {
+	for _, inNewFile := range []bool{false, true} {
+		t.Chdir(t.TempDir())
+		s, state := must(Open("image")), noise(2*smallImage)
+		for n := range byte(3) {
+			if state[0] = n; n == 2 && inNewFile {
+				must(0, os.Chmod("image", 0o640))
+			}
+			saveState(s, state)
+		}
+		s.Close()
+		offered := slices.Collect(Earlier("image"))
+		if len(offered) != 1 {
+			t.Fatalf("%d checkpoints are offered", len(offered))
+		}
+		must(0, offered[0].Promote("image"))
+		if stateOf(offered[0])[0] != 1 || stateOf(must(Read("image")))[0] != 1 || earlierState("image") != nil {
+			t.Error("the checkpoint before is not the image's only one")
+		}
+	}
+}

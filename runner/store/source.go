@@ -69,8 +69,9 @@ func closed(source *Source, err error) (*image.Reader, error) {
 	return source.Reader, nil
 }
 
-// Earlier yields the checkpoints that are kept from before an image's newest,
-// latest first, as far as their manifests can be read. The caller must Close each.
+// Earlier yields the checkpoint before an image's newest, from each place that may
+// have it, if its manifest can be read. Older ones may be there too, but the journal
+// does not reach them. The caller must Close each.
 func Earlier(name string) iter.Seq[*Source] {
 	return func(yield func(*Source) bool) {
 		if source, err := readPrevious(name); err == nil && !yield(source) {
@@ -80,17 +81,52 @@ func Earlier(name string) iter.Seq[*Source] {
 		if err != nil {
 			return
 		}
-		newest, _ := Peek(name)
-		for _, open := range []func(string) (*Source, error){Read, readPrevious} {
-			switch source, err := open(previousPath(path)); {
-			case err != nil:
-			case newest != nil && newest.Manifest.Job != source.Manifest.Job:
-				source.Close() // another image has been put in the place of its own
-			case !yield(source):
-				return
-			}
+		source, err := Read(previousPath(path))
+		if err != nil {
+			return
 		}
+		if newest, err := Peek(name); err == nil && newest.Manifest.Job != source.Manifest.Job {
+			source.Close() // another image has been put in the place of its own
+			return
+		}
+		yield(source)
 	}
+}
+
+// Promote makes a checkpoint from Earlier the only one of its image. The newest may
+// read well another time, and must not be restored once the job's files have gone back past it.
+func (s *Source) Promote(name string) error {
+	if err := s.promote(name); err != nil {
+		return fmt.Errorf("dropping the damaged checkpoint: %w", err)
+	}
+	return nil
+}
+
+func (s *Source) promote(name string) error {
+	path, err := resolve(name)
+	if err != nil {
+		return err
+	}
+	from := path
+	if isAt(s.file, path) {
+		_ = os.Remove(previousPath(path))
+	} else {
+		from = previousPath(path)
+	}
+	file, err := os.OpenFile(from, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(writeHeader(file, image.Header{Newest: s.root}), file.Close()); err != nil || from == path {
+		return err
+	}
+	if err := spareForeign(path); err != nil {
+		return err
+	}
+	if err := os.Rename(from, path); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
 }
 
 func read(name string, pick func(image.Header) (image.Root, error)) (*Source, error) {

@@ -14,6 +14,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -78,7 +79,7 @@ func (s *Store) Close() {
 // checkReplaceable keeps a mistyped --image from destroying a file.
 // One that has a previous checkpoint beside it is taken for a damaged image.
 func (s *Store) checkReplaceable() error {
-	if !s.isForeign() {
+	if !isForeign(s.path) {
 		return nil
 	}
 	if _, err := Peek(previousPath(s.path)); err == nil {
@@ -87,13 +88,37 @@ func (s *Store) checkReplaceable() error {
 	return fmt.Errorf("%s: %w, so it will not be replaced: remove it, or choose another name", s.name, image.ErrForeign)
 }
 
-func (s *Store) isForeign() bool {
-	info, err := os.Stat(s.path)
+func isForeign(path string) bool {
+	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0 {
 		return false
 	}
-	_, err = Peek(s.path)
+	_, err = Peek(path)
 	return errors.Is(err, image.ErrForeign)
+}
+
+// spareForeign gives a second name to a file that is about to be replaced, if it does not look like an image.
+func spareForeign(path string) error {
+	if !isForeign(path) {
+		return nil
+	}
+	spare := path + ".damaged"
+	_ = os.Remove(spare)
+	if os.Link(path, spare) == nil {
+		return nil
+	}
+	// Without links it takes a copy, since a job that finds no image starts again.
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	out, err := os.OpenFile(spare, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, file)
+	return errors.Join(err, out.Sync(), out.Close())
 }
 
 const (
