@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -30,15 +31,22 @@ func BuildBoth(t testing.TB, dir string, more ...string) (here, there Program) {
 }
 
 // Travel starts the first program, and after each step of so many units goes on in the next, round and round.
+// One that was stopped while it read its own stack is refused there, and takes another step where it is.
 func Travel(t testing.TB, step func() uint64, builds ...Program) Outcome {
 	t.Helper()
 	var o Outcome
 	dir, image := t.TempDir(), filepath.Join(t.TempDir(), "image")
-	verb, operands := []string{"run"}, builds[0].command()
-	for p := builds[0]; p.accrun(t, dir, &o, append(verb, "--image", image, "--stop-after", strconv.FormatUint(max(step(), 1), 10)), operands); {
-		o.Moves++
-		p = builds[o.Moves%len(builds)]
-		verb, operands = []string{"restore", "--binary", p.Binary}, []string{image}
+	leg := func(p Program, o *Outcome, verb []string, operands ...string) (stopped bool) {
+		return p.accrun(t, dir, o, append(verb, "--image", image, "--stop-after", strconv.FormatUint(max(step(), 1), 10)), operands)
+	}
+	for stopped := leg(builds[0], &o, []string{"run"}, builds[0].command()...); stopped; {
+		next, moved := builds[(o.Moves+1)%len(builds)], o
+		moved.Moves++
+		if stopped = leg(next, &moved, []string{"restore", "--binary", next.Binary}, image); strings.Contains(moved.Stderr, "a runtime.Frames is in use") {
+			stopped = leg(builds[o.Moves%len(builds)], &o, []string{"restore"}, image)
+		} else {
+			o = moved
+		}
 	}
 	o.How = fmt.Sprintf("after %d moves between CPUs", o.Moves)
 	return o

@@ -69,6 +69,8 @@ func (t *translator) matchTypes() (funcValues []uint64) {
 		other, paired := pairs[d]
 		function, isFrame := frameOf(d)
 		switch culprit := layouts.difference(d, other); {
+		case d.String() == "runtime.Frames":
+			t.refuse(control.Differs, d.at, d.extent(), other.at, "a runtime.Frames is in use, and it holds places in the other CPU's code")
 		case isFrame && (!paired || culprit == d):
 			t.refuse(control.Missing, d.at, d.extent(), t.new.start, "a goroutine is in "+function+", which this CPU's build lacks or has in another form")
 		case !paired:
