@@ -7,6 +7,7 @@ FUZZTIME ?= 1m
 export PATH := $(CURDIR)/bin:$(PATH)
 
 .PHONY: build install test demo bench bench-queue bench-moves bench-deputy bench-balance evaluate lint clean
+.PHONY: test-cpus test-cpus-sample test-macos
 .PHONY: test-browser test-slurm test-faults test-long test-modes test-std test-libraries test-gotree test-generated fuzz
 
 build:
@@ -60,7 +61,7 @@ clean:
 	rm -rf bin dist
 
 # The long campaigns. docs/testing.md says what each does.
-test-long: test-browser test-slurm test-faults test-modes test-std test-libraries test-gotree test-generated fuzz
+test-long: test-browser test-slurm test-faults test-modes test-cpus test-macos test-std test-libraries test-gotree test-generated fuzz
 
 LONG_TEST = go test ./cmd -timeout 0 -v -long -run
 
@@ -74,6 +75,18 @@ test-slurm: build
 
 test-modes:
 	$(LONG_TEST) TestBuildModes
+
+# These two need qemu-aarch64.
+test-cpus:
+	$(LONG_TEST) TestOtherCPU
+
+test-cpus-sample:
+	$(LONG_TEST) TestOtherCPUSample
+
+# Only compiles.
+test-macos: build
+	GOOS=darwin GOARCH=arm64 go build ./...
+	GOOS=darwin GOARCH=arm64 accbuild -C testdata/demo -o /dev/null
 
 test-std:
 	$(LONG_TEST) TestStandardLibrary
@@ -99,5 +112,6 @@ fuzz:
 	go test ./runner/deputy -run '^$$' -fuzz FuzzReadMessage -fuzztime $(FUZZTIME)
 	go test ./runner/deputy -run '^$$' -fuzz FuzzParseChild -fuzztime $(FUZZTIME)
 	go test ./runner/files -run '^$$' -fuzz FuzzJournal -fuzztime $(FUZZTIME)
+	go test ./runner/program -run '^$$' -fuzz FuzzSourceRecords -fuzztime $(FUZZTIME)
 	go test ./runner/load -run '^$$' -fuzz FuzzProc -fuzztime $(FUZZTIME)
 	go test ./rtlib/image -run '^$$' -fuzz . -fuzztime $(FUZZTIME)

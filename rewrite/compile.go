@@ -98,7 +98,7 @@ func (c *compilation) readFiles(standard bool) error {
 	var added []patch.File
 	if standard {
 		var err error
-		build := patch.Build{GOARCH: targetArch(), Metered: c.Features.charges(), Memory: c.Features.Memory, Move: c.Features.Move, Linked: rtlib.Linked}
+		build := patch.Build{GOOS: cmp.Or(os.Getenv("GOOS"), runtime.GOOS), GOARCH: targetArch(), Metered: c.Features.charges(), Memory: c.Features.Memory, Move: c.Features.Move, Linked: rtlib.Linked}
 		if added, err = patch.Apply(c.path, c.files, build); err != nil {
 			return err
 		}

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package agent is the part of an instrumented program that serves the runner.
 // accbuild links it into every program. It does nothing unless accrun started
 // the process.

@@ -1,3 +1,5 @@
+//go:build linux
+
 package agent
 
 import (
@@ -34,8 +36,8 @@ func (a *agent) checkArrival(d *heap.Decoder) {
 	}
 }
 
-// arrive adapts the state that d has read, and initialises what only this CPU's build has. The world is running.
-func (a *agent) arrive(d *heap.Decoder) {
+// settleIn adapts the state that d has read, and initialises what only this CPU's build has. The world is running.
+func (a *agent) settleIn(d *heap.Decoder) {
 	d.Adapt()
 	for n, p := range rt.Packages() {
 		whole := p.DescribesCPU || d.IsNew(p.Path)

@@ -1,3 +1,5 @@
+//go:build linux
+
 package agent
 
 import (
@@ -68,7 +70,7 @@ func (a *agent) restore() {
 
 	rt.AdoptSettings(&process)
 	if a.closeOnExec(); d.Foreign() {
-		a.arrive(d)
+		a.settleIn(d)
 	}
 	if err := a.origin.adopt(s, a.returning); err != nil {
 		a.abandon(err.Error())

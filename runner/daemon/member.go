@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/cpu"
-	"golang.org/x/sys/unix"
 
 	"github.com/acc/acc/runner/cluster"
 	"github.com/acc/acc/runner/node"
@@ -105,15 +104,15 @@ func (d *daemon) giveUpOwnQueue() error {
 }
 
 func describeMachine() (queue.Profile, error) {
-	var system unix.Sysinfo_t
+	memory, memoryErr := totalMemory()
 	name, err := os.Hostname()
-	if err = errors.Join(err, unix.Sysinfo(&system)); err != nil {
+	if err = errors.Join(err, memoryErr); err != nil {
 		return queue.Profile{}, err
 	}
 	cores := uint64(runtime.NumCPU())
 	return queue.Profile{
 		Name: name, UID: cluster.Daemon().UID, Platform: platform, Features: cpuFeatures(),
-		Machine: queue.Quota{Slots: cores, CPU: 1000 * cores, Mem: system.Totalram * uint64(system.Unit)},
+		Machine: queue.Quota{Slots: cores, CPU: 1000 * cores, Mem: memory},
 	}, nil
 }
 

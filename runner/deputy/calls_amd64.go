@@ -1,3 +1,5 @@
+//go:build linux
+
 package deputy
 
 import "golang.org/x/sys/unix"

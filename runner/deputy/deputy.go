@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package deputy keeps a job's place at home while it runs on another host.
 //
 //	other host                          home

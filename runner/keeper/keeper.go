@@ -84,7 +84,7 @@ func Keep(folder spool.Spool) error {
 	}
 	k := &keeper{spool: folder, will: os.NewFile(willFD, "will"), left: make(chan struct{})}
 	k.null, err = os.Open(os.DevNull)
-	if err = errors.Join(err, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)); err != nil {
+	if err = errors.Join(err, adoptOrphans()); err != nil {
 		return err
 	}
 	signals := make(chan os.Signal, 1)

@@ -46,7 +46,7 @@ var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 func (ls *logs) open(r *run) error {
 	for i, stream := range spool.Streams {
 		var ends [2]int
-		if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		if err := makePipe(&ends); err != nil {
 			return os.NewSyscallError("pipe2", err)
 		}
 		_ = unix.SetNonblock(ends[0], true)

@@ -64,7 +64,7 @@ func (r *run) startPlain(pidfd *int) (pid int, err error) {
 		Dir:   string(r.task.Dir),
 		Env:   r.environment(),
 		Files: []uintptr{r.null.Fd(), r.logs[0].writer.Fd(), r.logs[1].writer.Fd()},
-		Sys:   &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL, PidFD: pidfd},
+		Sys:   tiedToKeeper(pidfd),
 	})
 	switch {
 	case err != nil:

@@ -129,14 +129,14 @@ func checkScript(head, dir string) error {
 // stamp changes when the file does.
 func stamp(info fs.FileInfo) string {
 	stat := info.Sys().(*syscall.Stat_t)
-	return fmt.Sprint(stat.Dev, stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano())
+	return fmt.Sprint(stat.Dev, stat.Ino, stat.Size, info.ModTime().UnixNano(), changed(stat).UnixNano())
 }
 
 // key is the same only for the same content. The stamp will do, and saves
 // reading the file, unless that could change again within its clock's tick.
 func key(file *os.File, info fs.FileInfo) (string, error) {
 	const coarsestTick = 2 * time.Second
-	if time.Since(time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())) > coarsestTick {
+	if time.Since(changed(info.Sys().(*syscall.Stat_t))) > coarsestTick {
 		return program.Digest(strings.NewReader(stamp(info)))
 	}
 	return program.Digest(io.NewSectionReader(file, 0, math.MaxInt64))

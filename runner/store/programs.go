@@ -20,8 +20,7 @@ const copyExtension = ".accbin"
 // copySuffix has the user's id in it because copies are private, and folders
 // may be shared.
 func copySuffix() string {
-	uid, _ := unix.SetfsuidRetUid(-1) // changes nothing, and tells whose files this thread makes
-	return fmt.Sprintf(".%d%s", uid, copyExtension)
+	return fmt.Sprintf(".%d%s", fileOwner(), copyExtension)
 }
 
 // CopyPath returns where Keep puts a program.

@@ -13,11 +13,11 @@ func Supports(version string) bool {
 
 // SupportsPlatform reports whether programs can be built for a platform.
 func SupportsPlatform(goos, goarch string) bool {
-	return goos == "linux" && (goarch == "amd64" || goarch == "arm64")
+	return (goos == "linux" || goos == "darwin") && (goarch == "amd64" || goarch == "arm64")
 }
 
 // Platforms names what SupportsPlatform accepts.
-const Platforms = "linux/amd64 and linux/arm64"
+const Platforms = "linux and darwin, on amd64 and arm64"
 
 // InRuntime reports whether a standard package is the runtime or one of its
 // imports. Those are compiled as they are, apart from the edits.

@@ -30,7 +30,7 @@ type File struct {
 
 // A Build says what the patched library is for.
 type Build struct {
-	GOARCH                string
+	GOOS, GOARCH          string
 	Metered, Memory, Move bool
 	// Linked holds the sources of the packages that are linked into programs.
 	Linked fs.FS
@@ -40,7 +40,7 @@ type Build struct {
 func Apply(pkg string, files []File, build Build) ([]File, error) {
 	var wanted []edit
 	for _, e := range slices.Concat(edits, awayEdits) {
-		if e.pkg == pkg && (e.when == always || e.when == forMemory && build.Memory || e.when == forMoving && build.Move) {
+		if e.pkg == pkg && build.takes(e) && (e.when == always || e.when == forMemory && build.Memory || e.when == forMoving && build.Move) {
 			wanted = append(wanted, e)
 		}
 	}
@@ -66,7 +66,7 @@ func addedFiles(pkg string, build Build) ([]File, error) {
 	}
 	var files []File
 	for _, name := range names {
-		if _, arch, ok := strings.Cut(path.Base(name), "_"); ok && arch != build.GOARCH+".go" {
+		if !build.adds(pkg, path.Base(name)) {
 			continue
 		}
 		text, err := added.ReadFile(name)

@@ -22,8 +22,6 @@ func accReadProcess(p *accProcess) {
 		Epoch:          AccEpoch,
 		UsesAES:        useAeshash,
 		UsesPoller:     netpollinited(),
-		Wanted:         sig.wanted,
-		Ignored:        sig.ignored,
 		GCPercent:      gcController.gcPercent.Load(),
 		MemoryLimit:    gcController.memoryLimit.Load(),
 		MemProfileRate: MemProfileRate,
@@ -33,6 +31,8 @@ func accReadProcess(p *accProcess) {
 		HashedPointers: AccHashedPointers,
 		MadeSeeds:      AccMadeSeeds,
 	}
+	copy(p.Wanted[:], sig.wanted[:])
+	copy(p.Ignored[:], sig.ignored[:])
 	if sched.customGOMAXPROCS {
 		p.MaxProcs = gomaxprocs
 	}

@@ -6,7 +6,6 @@ package runtime
 
 import (
 	"internal/runtime/atomic"
-	"internal/runtime/syscall/linux"
 	"unsafe"
 )
 
@@ -24,13 +23,6 @@ const (
 	accTurn         = 200e3
 	accLongestRound = 250e6
 )
-
-//go:nosplit
-func accCPUTime(clock uintptr) int64 {
-	var ts timespec
-	linux.Syscall6(accSysClockGettime, clock, uintptr(unsafe.Pointer(&ts)), 0, 0, 0, 0)
-	return ts.tv_sec*1e9 + ts.tv_nsec
-}
 
 func accNap(gp *g, nanoseconds int64) {
 	gp.acc.throttled = true

@@ -70,20 +70,3 @@ func onCPU(work func()) time.Duration {
 	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &after)
 	return time.Duration(after.Nano() - before.Nano())
 }
-
-// affinity lists the CPUs that this process, and so its jobs, may run on.
-func affinity() (cpus []int) {
-	var set unix.CPUSet
-	if unix.SchedGetaffinity(unix.Getpid(), &set) != nil { // there are more than a set holds
-		for cpu := range runtime.NumCPU() {
-			cpus = append(cpus, cpu)
-		}
-		return cpus
-	}
-	for cpu := 0; len(cpus) < set.Count(); cpu++ {
-		if set.IsSet(cpu) {
-			cpus = append(cpus, cpu)
-		}
-	}
-	return cpus
-}

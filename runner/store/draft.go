@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
-
-	"golang.org/x/sys/unix"
 )
 
 // writebackStep is how much is written between requests to start on the disk.
@@ -27,7 +25,7 @@ func (f *eagerFile) Write(p []byte) (int, error) {
 	f.written.Add(int64(n))
 	// Stop short of the last page, which the next write will change.
 	if whole := f.size - f.size%writebackStep; whole > f.flushed {
-		_ = unix.SyncFileRange(int(f.file.Fd()), f.flushed, whole-f.flushed, unix.SYNC_FILE_RANGE_WRITE)
+		startWriteback(f.file, f.flushed, whole-f.flushed)
 		f.flushed = whole
 	}
 	return n, f.failed(err)
@@ -50,7 +48,7 @@ func (s *spool) Write(p []byte) (int, error) {
 	if s.size += int64(len(p)); s.size > max(s.reserved, writebackStep) {
 		const most = 64 << 20
 		next := s.size + min(s.size, most)
-		_ = unix.Fallocate(int(s.Fd()), unix.FALLOC_FL_KEEP_SIZE, s.reserved, next-s.reserved)
+		reserve(s.File, s.reserved, next-s.reserved)
 		s.reserved = next
 	}
 	return s.File.Write(p)
