@@ -81,7 +81,7 @@ func (x *executable) readData(f *elf.File) error {
 	}
 	// A position-independent executable leaves its pointers for the loader to fill in.
 	for _, section := range f.Sections {
-		if section.Type != elf.SHT_RELA {
+		if section.Type != elf.SHT_RELA { //nolint:misspell // it is the name in ELF
 			continue
 		}
 		entries, err := section.Data()
