@@ -45,10 +45,14 @@ func TestOtherCPUCampaign(t *testing.T) {
 	})
 }
 
-// crossesCPUs moves a program to the other CPU and back, again and again.
+// crossesCPUs moves a program to the other CPU and back, again and again. The flags are
+// for this CPU's build alone: the other's PIE would need a loader that the emulator lacks.
 func crossesCPUs(t *testing.T, dir string, flags ...string) {
 	plain := acctest.Program{Binary: acctest.Build(t, "go", dir)}.Run(t)
-	here, there := acctest.BuildBoth(t, dir, flags...)
+	here, there := acctest.BuildBoth(t, dir)
+	if len(flags) > 0 {
+		here.Binary = acctest.Build(t, "accbuild", dir, flags...)
+	}
 	longest := here.Host(t).Units / *crossings
 	random := rand.New(rand.NewPCG(*crossSeed, 0))
 	moved := acctest.Travel(t, func() uint64 { return longest/2 + random.Uint64N(longest/2) }, here, there)

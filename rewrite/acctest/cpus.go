@@ -24,9 +24,9 @@ func NeedEmulator(t testing.TB) {
 }
 
 // BuildBoth builds the main package in dir for this machine's CPU and for the other.
-func BuildBoth(t testing.TB, dir string, more ...string) (here, there Program) {
+func BuildBoth(t testing.TB, dir string) (here, there Program) {
 	t.Helper()
-	stem := Build(t, "accbuild", dir, append([]string{"-cpus=amd64,arm64"}, more...)...)
+	stem := Build(t, "accbuild", dir, "-cpus=amd64,arm64")
 	return Program{Binary: stem + "-" + runtime.GOARCH}, Program{Binary: stem + "-" + OtherCPU, Exec: Emulator}
 }
 
