@@ -130,10 +130,18 @@ func (x *executable) eachText(table, next uint64, visit func(address uint64, tex
 	}
 }
 
+// funcValues returns their extent. In a position-independent executable they lie with the data that is relocated.
+func (x *executable) funcValues() (from, to uint64) {
+	if x.named["go:funcdescrel"] != nil {
+		return x.group("go:funcdescrel")
+	}
+	return x.group("go:funcdesc")
+}
+
 // matchFuncValues covers the func values that capture nothing. Types have further ones, to compare and to hash.
 func (t *translator) matchFuncValues(ofTypes []uint64) {
 	values := map[uint64]uint64{}
-	for address, end := t.new.group("go:funcdesc"); address < end; address += wordSize {
+	for address, end := t.new.funcValues(); address < end; address += wordSize {
 		values[t.new.word(address)] = address
 	}
 	notes := map[uint64]uint32{}
@@ -156,7 +164,7 @@ func (t *translator) matchFuncValues(ofTypes []uint64) {
 			t.add(control.FuncValue, address, wordSize, entry)
 		}
 	}
-	for address, end := t.old.group("go:funcdesc"); address < end; address += wordSize {
+	for address, end := t.old.funcValues(); address < end; address += wordSize {
 		match(address, true)
 	}
 	slices.Sort(ofTypes)
