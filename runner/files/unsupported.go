@@ -63,12 +63,15 @@ func (*Watcher) Close()                                               {}
 func (*Watcher) Conflict() error                                      { return errNeedsLinux }
 func (*Watcher) CopyStdout(image.Stdout) io.Reader                    { return nil }
 func (*Watcher) Find(string) (Moment, bool)                           { return Moment{}, false }
-func (*Watcher) Forget(...Moment)                                     {}
 func (*Watcher) Mark(Moment, []image.File)                            {}
 func (*Watcher) Name() uint64                                         { return 0 }
 func (*Watcher) ReadAhead(int)                                        {}
 func (*Watcher) RefillStdout(*image.Reader) error                     { return errNeedsLinux }
 func (*Watcher) Stdout() image.Stdout                                 { return image.Stdout{} }
 func (*Watcher) Sum(*Snapshot) error                                  { return errNeedsLinux }
-func (*Watcher) Sync() error                                          { return errNeedsLinux }
 func (*Watcher) Undo(Moment, func() error, ...string) (Undone, error) { return Undone{}, errNeedsLinux }
+func (*Watcher) Keep(...Moment)                                       {}
+func (*Watcher) Knows(string) bool                                    { return false }
+func (*Watcher) SyncFiles() error                                     { return errNeedsLinux }
+func (*Watcher) SyncJournal() error                                   { return errNeedsLinux }
+func (*Watcher) Unmark(Moment)                                        {}
