@@ -81,7 +81,7 @@ test-cpus:
 	$(LONG_TEST) TestOtherCPU
 
 test-cpus-sample:
-	$(LONG_TEST) TestOtherCPUSample
+	$(LONG_TEST) 'TestOtherCPU(Sample|InACluster)'
 
 # Only compiles.
 test-macos: build

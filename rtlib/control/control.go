@@ -33,7 +33,7 @@
 package control
 
 // Version changes whenever the protocol does.
-const Version = 1
+const Version = 2
 
 // Env holds "SOCKET,MEMORY", two descriptor numbers. The program hides the
 // variable from itself and marks both descriptors close-on-exec.

@@ -32,7 +32,7 @@ import (
 )
 
 // Version changes whenever the format does.
-const Version = 1
+const Version = 2
 
 // No length in an image is believed beyond these.
 const (
