@@ -82,8 +82,11 @@ func (u *unit) finish(f *function) {
 	// range over a function. So it returns, to the save point of its caller.
 	save.Fun = u.runtime("SaveAndReturn")
 	exit := &dst.ReturnStmt{}
-	for _, t := range typesOf(f.signature.Results()) {
-		exit.Results = append(exit.Results, u.zero(t))
+	// A named result may be on the heap, where the real frame would see what its copy assigns.
+	if results := f.typ.Results; results != nil && len(results.List) > 0 && len(results.List[0].Names) == 0 {
+		for _, t := range typesOf(f.signature.Results()) {
+			exit.Results = append(exit.Results, u.zero(t))
+		}
 	}
 	f.body.List = append(f.body.List, exit)
 }
