@@ -92,12 +92,13 @@ func TestClusterGoesOnWithoutAGuestsHost(t *testing.T) {
 	s := newSite(t, 3)
 	s.needNamespaces()
 	a, b, c := s.form("--lease", "4s").three()
-	id := a.startRows("./rows", "out")
+	id := a.startRows("./rows", "out", "closed")
 	follower := c.command("logs", "-f", id)
 	var followed strings.Builder
 	follower.Stdout = &followed
 	a.check(follower.Start())
 	a.do("move", id, "b")
+	a.do("save", id, "copy.image") // so that all that must be taken back was done on b
 	a.awaitProgress(id)
 
 	b.cut()
@@ -105,7 +106,7 @@ func TestClusterGoesOnWithoutAGuestsHost(t *testing.T) {
 	a.equal("guests on b once the job runs elsewhere", fmt.Sprint(b.processes("guest")), "[]")
 	a.awaitHosts("b down")
 	a.fails(125, "b is down", "move", id, "b")
-	a.finishRows(id, a.path("out"))
+	a.finishRows(id, a.path("out"), a.path("closed"))
 	a.check(follower.Wait())
 	a.sameRows("the log that was followed", followed.String(), a.do("logs", id))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+	"unsafe"
 
 	"github.com/acc/acc/rtlib/away"
 	"github.com/acc/acc/rtlib/control"
@@ -31,7 +32,7 @@ func meetRelay() error {
 	if _, errno, _ := rt.MoveState(); errno != 0 {
 		return errors.New("this host does not allow the seccomp filter that a job needs away from home: " + syscall.Errno(errno).Error())
 	}
-	memory, err := syscall.Open("/proc/self/mem", syscall.O_RDWR|syscall.O_CLOEXEC, 0)
+	memory, err := openOwnMemory()
 	if err == nil {
 		err = syscall.Sendmsg(away.AccBellFD, []byte{0}, syscall.UnixRights(memory, rt.Poller()), nil, 0)
 		_ = syscall.Close(memory) // nothing was written
@@ -105,4 +106,14 @@ func (l *link) become(executable string) error {
 		rt.RaiseSignals(taken)
 	}
 	return err
+}
+
+// openOwnMemory makes a raw call, since any other would be announced to a runner that is not on this host.
+func openOwnMemory() (int, error) {
+	path := []byte("/proc/self/mem\x00")
+	fd, _, errno := syscall.RawSyscall6(syscall.SYS_OPENAT, 0, uintptr(unsafe.Pointer(&path[0])), syscall.O_RDWR|syscall.O_CLOEXEC, 0, 0, 0)
+	if errno != 0 {
+		return -1, errno
+	}
+	return int(fd), nil
 }

@@ -50,9 +50,11 @@ func TestAnExecutableTranslatesToItself(t *testing.T) {
 	}
 	data := translation[uint64(len(translation))-header.Data:]
 	held := func(from, size uint32) []byte { return data[uint64(from)-header.DataOffset:][:size] }
+	text := translation[uint64(len(translation))-header.Data-header.Text:]
 	end, hasConstant := uint32(0), false
 	for _, s := range spans {
-		if s.From < end || s.Kind == control.Differs {
+		refusedAnywhere := bytes.HasPrefix(text[s.Note:], []byte("a runtime.Frames is in use"))
+		if s.From < end || s.Kind == control.Differs && !refusedAnywhere {
 			t.Fatalf("%+v overlaps the span before it, or differs from itself", s)
 		}
 		end = s.From + s.Size
