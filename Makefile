@@ -38,7 +38,7 @@ bench-queue:
 
 # Needs root and iproute2, for hosts with links of 1 Gbit/s.
 bench-moves:
-	go test ./cmd -run '^$$' -bench ClusterMove -benchtime 7x
+	go test ./cmd -run '^$$' -bench ClusterMove -benchtime 3x
 
 # Needs root, ip and tc.
 bench-deputy:

@@ -2,8 +2,10 @@ package runner
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/acc/acc/rtlib/image"
+	"github.com/acc/acc/runner/process"
 	"github.com/acc/acc/runner/remote"
 )
 
@@ -38,10 +40,13 @@ func (c Control) checkpoint(then sequel) error {
 // Move takes the job to a host that expects it, or home if to is nil. If it fails, the job goes on where it was.
 func (c Control) Move(to *remote.Stay) (Passage, error) {
 	passage, err := c.j.move(to)
-	if c.j.asking {
-		return passage, err
+	if !c.j.asking {
+		err = c.goOnAfter(err)
 	}
-	return passage, c.goOnAfter(err)
+	if _, lost := errors.AsType[remote.LostError](err); !lost && errors.Is(err, process.ErrHungUp) {
+		err = errors.New("it ended first")
+	}
+	return passage, err
 }
 
 func (c Control) goOnAfter(err error) error {

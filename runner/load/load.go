@@ -44,6 +44,9 @@ const (
 	// threads it is longer, so that they take one part in thrift of one core.
 	shortestInterval = 150 * time.Millisecond
 	thrift           = 100
+	// savings is how much of that may be spent ahead, since the dearest readings
+	// come as jobs do, when the next are needed most.
+	savings = 30 * time.Second
 	// Stale is the age past which a reading says nothing about now.
 	Stale = 8 * time.Second
 )
@@ -55,6 +58,7 @@ type Meter struct {
 	probe    probe
 	last     reading
 	due      time.Time
+	paidAt   time.Time // when the readings so far will have taken just their part
 }
 
 // A reading is the counters at one moment.
@@ -76,7 +80,8 @@ func NewMeter() *Meter { return &Meter{system: system{os.DirFS("/")}} }
 func (m *Meter) Measure(parents map[queue.ID]int) (report *Report) {
 	if now := time.Now(); now.After(m.due) {
 		cost := onCPU(func() { report = m.read(now, affinity(), parents) })
-		m.due = now.Add(min(max(shortestInterval, thrift*cost), Stale/2))
+		debt := min(max(m.paidAt.Sub(now), 0)+thrift*cost, savings+Stale/2)
+		m.paidAt, m.due = now.Add(debt), now.Add(max(shortestInterval, debt-savings))
 	}
 	return report
 }
