@@ -9,6 +9,9 @@ import (
 	"github.com/acc/acc/runner/remote"
 )
 
+// ErrEnded says that a job ended before it could be moved.
+var ErrEnded = errors.New("it ended first")
+
 // A Request acts on a running job, between its other business. One that is
 // still waiting when the run ends is dropped.
 type Request func(Control)
@@ -44,7 +47,7 @@ func (c Control) Move(to *remote.Stay) (Passage, error) {
 		err = c.goOnAfter(err)
 	}
 	if _, lost := errors.AsType[remote.LostError](err); !lost && errors.Is(err, process.ErrHungUp) {
-		err = errors.New("it ended first")
+		err = ErrEnded
 	}
 	return passage, err
 }

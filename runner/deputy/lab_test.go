@@ -22,7 +22,6 @@ import (
 	"github.com/acc/acc/rewrite/acctest"
 	"github.com/acc/acc/runner"
 	"github.com/acc/acc/runner/files"
-	"github.com/acc/acc/runner/process"
 	"github.com/acc/acc/runner/program"
 	"github.com/acc/acc/runner/remote"
 	"github.com/acc/acc/runner/remote/remotetest"
@@ -206,7 +205,7 @@ func (p *play) roam() {
 		select {
 		case <-p.over:
 			// The end of the job may have cut the last moves short.
-			p.refusals = slices.DeleteFunc(p.refusals, func(why string) bool { return why == process.ErrHungUp.Error() })
+			p.refusals = slices.DeleteFunc(p.refusals, func(why string) bool { return why == runner.ErrEnded.Error() })
 			return
 		case <-time.After(rand.N(60 * time.Millisecond)):
 		}
