@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -167,6 +168,7 @@ func (d *daemon) work(server *http.Server) error {
 	server.Handler = d.routes()
 	go func() { _ = server.Serve(listener) }() // until it is closed
 	d.Log.Printf("serving %s", d.Dir)
+	debug.FreeOSMemory() // what it took to start etcd, which an idle daemon would keep for minutes
 	return <-worked
 }
 
