@@ -19,12 +19,12 @@ func (c *Controller) evacuate(ctx context.Context, j *queue.Job, from *queue.Hos
 	c.mu.Lock()
 	if j.Home == from.ID {
 		newHome = c.emptiest(func(h *queue.Host) bool {
-			return c.queue.CheckRehome(j, h) == nil && queue.Within(h.SharedWith(from.Profile), string(j.Batch.Dir))
+			return c.queue.CheckRehome(j, h) == nil && j.SharesDir(h, from)
 		})
 	}
 	c.mu.Unlock()
 	if newHome != nil {
-		if err = c.rehome(ctx, j, newHome, func(copied *cluster.Copied) bool { return copied.SharesDir }); err == nil {
+		if err = c.rehome(ctx, j, newHome, ifShared); err == nil {
 			return nil
 		}
 	}

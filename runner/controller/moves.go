@@ -29,13 +29,13 @@ func (c *Controller) move(ctx context.Context, caller cluster.Caller, r *api.Mov
 		return nil, err
 	}
 	if r.Rehome {
-		return &api.Moved{}, c.rehome(ctx, j, to, func(copied *cluster.Copied) bool { return copied.HasDir })
+		return &api.Moved{}, c.rehome(ctx, j, to, ifPresent)
 	}
 	c.mu.Lock()
 	otherCPU := j.Program().Twin != nil && c.queue.Origin(j).Platform != to.Platform && j.Runs > 0
 	c.mu.Unlock()
 	if otherCPU { // which no deputy can serve
-		return &api.Moved{}, c.rehome(ctx, j, to, func(copied *cluster.Copied) bool { return copied.SharesDir })
+		return &api.Moved{}, c.rehome(ctx, j, to, ifShared)
 	}
 	return c.moveTo(ctx, j, to)
 }

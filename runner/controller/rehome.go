@@ -11,6 +11,10 @@ import (
 	"github.com/acc/acc/runner/queue"
 )
 
+// A job that is rehomed unasked needs its very working directory. For an owner who asks, one of that name will do.
+func ifShared(copied *cluster.Copied) bool  { return copied.SharesDir }
+func ifPresent(copied *cluster.Copied) bool { return copied.HasDir }
+
 // rehome stops a job, copies its files to a host, and lets it go on there if accept does.
 // If anything fails, even the controller, the job goes on at its old home.
 func (c *Controller) rehome(ctx context.Context, j *queue.Job, to *queue.Host, accept func(*cluster.Copied) bool) (refusal error) {

@@ -150,7 +150,7 @@ func (n *Node) forgetStored(stored uint64) {
 	})
 }
 
-// work ends only once no order of this session can still be obeyed, so that the next Hello is complete.
+// work ends only once no order from this controller can still be obeyed, so that the next Hello is complete.
 func (s *session) work(life context.Context, attached func()) error {
 	ctx, fail := context.WithCancelCause(life)
 	var polling sync.WaitGroup

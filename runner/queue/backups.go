@@ -19,7 +19,7 @@ func (q *Queue) BackupFor(j *Job, except []HostID) *Host {
 		return nil
 	}
 	rank := func(h *Host) []float64 {
-		canGoOn := h.unfitAsHome(j, home) == "" && Within(h.SharedWith(home.Profile), string(j.Batch.Dir))
+		canGoOn := h.unfitAsHome(j, home) == "" && j.SharesDir(h, home)
 		return []float64{unless(canGoOn), unless(h.ID == j.Backup), float64((uint64(h.ID) + uint64(j.ID)) % uint64(len(q.hosts)))}
 	}
 	return slices.MinFunc(others, func(a, b *Host) int { return slices.Compare(rank(a), rank(b)) })

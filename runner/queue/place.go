@@ -23,6 +23,9 @@ func (j *Job) origin() HostID {
 
 func (r *Record) hasRun() bool { return r.Runs > r.FalseStarts }
 
+// SharesDir reports whether the folder in which the job was submitted is the same on two hosts.
+func (j *Job) SharesDir(a, b *Host) bool { return Within(a.SharedWith(b.Profile), string(j.Batch.Dir)) }
+
 // A lane is a user's jobs that can go to the same hosts. They start in order,
 // but do not hold up those of other lanes that can go elsewhere.
 type lane struct {
@@ -48,7 +51,7 @@ func (q *Queue) siteOn(j *Job, h *Host) (_ site, why string) {
 		return site{}, origin.absence()
 	case !j.Movable() && !j.hasRun() && j.Want == h.ID:
 		return site{h, h}, ""
-	case !j.hasRun() && !j.Program().Image && h.unfitAsHome(j, origin) == "" && Within(h.SharedWith(origin.Profile), string(j.Batch.Dir)):
+	case !j.hasRun() && !j.Program().Image && h.unfitAsHome(j, origin) == "" && j.SharesDir(h, origin):
 		return site{h, h}, ""
 	case !j.Movable():
 		return site{}, fmt.Sprintf("its files are on %s, and only a program that accbuild built can reach them from afar", origin.Name)
